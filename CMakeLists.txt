@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.21)
+project(edgekern LANGUAGES C CXX)
+
+option(EDGEKERN_BUILD_TESTS "Build edgekern's C++ tests" ${PROJECT_IS_TOP_LEVEL})
+option(EDGEKERN_SANITIZE "Build edgekern's own tests and libraries with ASan and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Wall -Wextra -Werror)
+endif()
+if(EDGEKERN_SANITIZE)
+  set(EDGEKERN_DEBUG_CHECKS ON)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/EdgekernFlags.cmake)
+add_subdirectory(runtime)
+add_subdirectory(kernels)
+
+if(EDGEKERN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,102 @@
+"""The errors that edgekern raises for a fault in its input, and how they are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+__all__ = [
+    "CoverageError",
+    "DeclarationError",
+    "Diagnostic",
+    "EdgekernError",
+    "Location",
+    "ProgramError",
+    "SchemaError",
+    "SelectionError",
+]
+
+_EXCERPT_WIDTH = 160
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A file, or a place in one. Lines and columns count from 1; line 0 means the whole file."""
+
+    path: str
+    line: int = 0
+    column: int = 0
+    source_line: str = field(default="", compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}" if self.line else self.path
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """One error or warning. It prints as a compiler's would: place, text, source, caret, hint."""
+
+    message: str
+    location: Location | None = None
+    hint: str = ""
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        lines = [f"{self.location or 'edgekern'}: {self.severity}: {self.message}"]
+        if self.location and self.location.source_line:
+            lines += _excerpt(self.location)
+        if self.hint:
+            first, *rest = self.hint.split("\n")
+            lines += [f"  hint: {first}", *(f"  {line}" for line in rest)]
+        return "\n".join(_printable(line) for line in lines)
+
+
+def _excerpt(location: Location) -> list[str]:
+    """The source line, cut down to the part around the column, with a caret below."""
+    column = max(location.column - 1, 0)
+    start = 0 if column < _EXCERPT_WIDTH else column - _EXCERPT_WIDTH // 2
+    text = location.source_line[start : start + _EXCERPT_WIDTH]
+    return [f"  {text}", f"  {' ' * (column - start)}^"]
+
+
+def _printable(text: str) -> str:
+    """Keeps control characters in a user's file from acting on the terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+class EdgekernError(Exception):
+    """A fault in the user's input or build. `diagnostics` holds everything that was found."""
+
+    def __init__(self, problem: str | Diagnostic | Iterable[Diagnostic]) -> None:
+        if isinstance(problem, str):
+            problem = Diagnostic(problem)
+        self.diagnostics = (problem,) if isinstance(problem, Diagnostic) else tuple(problem)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class DeclarationError(EdgekernError, ValueError):
+    """Operators or kernels are declared wrongly."""
+
+
+class SchemaError(DeclarationError):
+    """An operator schema does not parse. `offset` is the position of the fault in its text."""
+
+    def __init__(self, problem: str | Diagnostic | Iterable[Diagnostic], offset: int = 0) -> None:
+        super().__init__(problem)
+        self.offset = offset
+
+
+class ProgramError(EdgekernError):
+    """A `.pte` or `.ptd` file cannot be read."""
+
+
+class SelectionError(EdgekernError):
+    """A selection is malformed, or names something that no library has."""
+
+
+class CoverageError(EdgekernError):
+    """A model makes a call that no kernel takes."""

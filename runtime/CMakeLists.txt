@@ -1,0 +1,16 @@
+option(EDGEKERN_NO_MESSAGES "Leave error text out of the binary; error codes remain" OFF)
+option(EDGEKERN_DEBUG_CHECKS "Check indices into tensors' sizes and lists at run time" OFF)
+
+add_library(edgekern_runtime STATIC
+  src/boxed_call.cpp
+  src/error.cpp
+  src/platform.cpp
+  src/registry.cpp)
+add_library(edgekern::runtime ALIAS edgekern_runtime)
+
+target_include_directories(edgekern_runtime PUBLIC include)
+target_compile_definitions(edgekern_runtime PUBLIC
+  $<$<BOOL:${EDGEKERN_NO_MESSAGES}>:EDGEKERN_NO_MESSAGES>
+  $<$<BOOL:${EDGEKERN_DEBUG_CHECKS}>:EDGEKERN_DEBUG_CHECKS>)
+_edgekern_embedded_options(edgekern_runtime)
+_edgekern_default_optimization(edgekern_runtime)

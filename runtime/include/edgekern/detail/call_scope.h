@@ -1,0 +1,28 @@
+// For generated code: what surrounds each kernel call in our own runtime.
+#pragma once
+
+#include "../context.h"
+#include "../platform.h"
+#include "choice.h"
+
+namespace edgekern::detail {
+
+// On leaving, frees the call's scratch memory, and logs the call if it failed.
+class CallScope {
+ public:
+  CallScope(KernelContext& context, const char* name)
+      : context_(context), scratch_(context), name_(context.ok() ? name : nullptr) {}
+
+  ~CallScope() {
+    if (name_ && !context_.ok()) edgekern_platform_log(name_, &context_.status());
+  }
+
+  void refuse(Choice choice) const { context_.fail(choice.error(), choice.message()); }
+
+ private:
+  KernelContext& context_;
+  KernelContext::ScratchScope scratch_;
+  const char* name_;
+};
+
+}  // namespace edgekern::detail

@@ -1,0 +1,68 @@
+// Checks boxed arguments, which come from outside, before any kernel trusts them.
+#include "edgekern/detail/boxed_call.h"
+
+#include "edgekern/platform.h"
+
+namespace edgekern::detail {
+namespace {
+
+bool is_dtype(int64_t number) { return number >= 0 && number < EDGEKERN_DTYPE_COUNT; }
+
+bool is_valid(const edgekern_tensor* raw) {
+  if (!raw || !is_dtype(raw->dtype) || raw->dim < 0 || raw->dim > kMaxDim) return false;
+  if (raw->dim > 0 && !raw->sizes) return false;
+
+  const Tensor tensor(*raw);
+  uint32_t seen = 0;
+  auto span = static_cast<ptrdiff_t>(tensor.element_size());
+  for (const DimOrderType dim : tensor.dim_order()) {
+    if (dim >= tensor.dim() || (seen >> dim & 1) || tensor.size(dim) < 0) return false;
+    if (tensor.size(dim) > 0 && __builtin_mul_overflow(span, tensor.size(dim), &span)) return false;
+    seen |= uint32_t{1} << dim;
+  }
+  return true;
+}
+
+bool has_type(const Value& value, TypeMask mask) {
+  if (mask & kAnyValue) return true;
+  if (value.tag < 0 || value.tag > EDGEKERN_TAG_TENSOR_LIST) return false;
+  if (!(mask & tag_bit(value.tag))) return false;
+
+  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid(value.as.tensor);
+  if (value.tag == EDGEKERN_TAG_INT) return !(mask & kMustBeDtype) || is_dtype(value.as.integer);
+  if (value.tag < EDGEKERN_TAG_STRING) return true;
+
+  const edgekern_list& list = value.as.list;
+  if (list.size > 0 && !list.items) return false;
+  if (value.tag != EDGEKERN_TAG_TENSOR_LIST) return true;
+  for (const Value& element : ArrayRef<Value>(static_cast<const Value*>(list.items), list.size)) {
+    const bool absent = element.tag == EDGEKERN_TAG_NONE && (mask & kAllowsAbsentElements);
+    const bool tensor = element.tag == EDGEKERN_TAG_TENSOR && is_valid(element.as.tensor);
+    if (!absent && !tensor) return false;
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace edgekern::detail
+
+void edgekern_boxed_call::fail(edgekern::Error error, const char* message, int32_t argument) {
+  context.fail(error, message, argument);
+  if (!is_query) edgekern_platform_log(name, &context.status());
+}
+
+bool edgekern_boxed_call::holds(const edgekern::detail::TypeMask* masks, size_t expected) {
+  if (count != expected || (count > 0 && !args)) {
+    fail(edgekern::Error::InvalidArgument, EDGEKERN_MESSAGE("wrong number of arguments"));
+    return false;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (!edgekern::detail::has_type(args[i], masks[i])) {
+      fail(edgekern::Error::InvalidType,
+           EDGEKERN_MESSAGE("an argument is malformed, or is not of the schema's type"),
+           static_cast<int32_t>(i));
+      return false;
+    }
+  }
+  return true;
+}
