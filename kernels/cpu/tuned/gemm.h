@@ -1,0 +1,30 @@
+// One thread's share of a matrix product: the given rows and columns of C.
+#pragma once
+
+#include "cpu/gemm_problem.h"
+#include "cpu/isa.h"
+
+namespace edgekern::cpu {
+
+// The part of C that is summed in registers.
+struct TileShape {
+  ptrdiff_t rows, columns;
+};
+
+// B is packed `depth` rows by `width` columns at a time; `width` is a whole number of tiles.
+// `buffer` holds depth * (width + the tile's rows) floats.
+struct GemmBlocks {
+  ptrdiff_t depth, width;
+  float* buffer;
+};
+
+// All but gemm_packed are for an A of few rows, where packing B would cost more than it saves.
+// gemm_dots needs unit strides along k in A and B; gemm_scaled_rows needs one along n in B.
+// gemm_packed uses the stack when `blocks.buffer` is null.
+EDGEKERN_FOR_EACH_ISA(TileShape gemm_tile_shape();
+                      void gemm_packed(const Gemm& problem, Range rows, Range columns,
+                                       GemmBlocks blocks);
+                      void gemm_dots(const Gemm& problem, Range rows, Range columns);
+                      void gemm_scaled_rows(const Gemm& problem, Range rows, Range columns);)
+
+}  // namespace edgekern::cpu

@@ -1,0 +1,201 @@
+// Vec<T, N>: N lanes of T, on the compiler's vector extensions. One lane is a plain scalar.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/target.h"
+
+namespace edgekern::simd {
+inline namespace EDGEKERN_SIMD_ISA {
+
+// Lanes of 32 bits in one register.
+inline constexpr int kLanes = EDGEKERN_SIMD_LANES;
+
+template <typename T, int N>
+struct Register {
+  typedef T Type __attribute__((vector_size(sizeof(T) * N)));
+};
+
+template <typename T>
+struct Register<T, 1> {
+  using Type = T;
+};
+
+template <typename T, int N = kLanes>
+struct Vec {
+  using Raw = typename Register<T, N>::Type;
+  // What a comparison of 32-bit lanes gives: all bits set where it holds, none elsewhere.
+  using Mask = Vec<int32_t, N>;
+
+  Raw raw;
+
+  Vec() = default;
+  EDGEKERN_INLINE Vec(T value) : raw(value - Raw{}) {}
+
+  static EDGEKERN_INLINE Vec from_raw(Raw raw) {
+    Vec vec;
+    vec.raw = raw;
+    return vec;
+  }
+
+  // 0, 1, 2, ...
+  static EDGEKERN_INLINE Vec iota() {
+    T lanes[N];
+    EDGEKERN_UNROLL
+    for (int lane = 0; lane < N; ++lane) lanes[lane] = static_cast<T>(lane);
+    return load(lanes);
+  }
+
+  // Neither needs more than the alignment of T.
+  static EDGEKERN_INLINE Vec load(const T* from) {
+    Raw raw;
+    __builtin_memcpy(&raw, from, sizeof raw);
+    return from_raw(raw);
+  }
+  EDGEKERN_INLINE void store(T* to) const {
+    const Raw value = raw;
+    __builtin_memcpy(to, &value, sizeof value);
+  }
+
+  EDGEKERN_INLINE T operator[]([[maybe_unused]] int lane) const {
+    if constexpr (N == 1) {
+      return raw;
+    } else {
+      return raw[lane];
+    }
+  }
+
+  // The same bits, as lanes of another type.
+  template <typename U>
+  EDGEKERN_INLINE Vec<U, N> as() const {
+    static_assert(sizeof(U) == sizeof(T));
+    typename Vec<U, N>::Raw bits;
+    const Raw value = raw;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return Vec<U, N>::from_raw(bits);
+  }
+
+#define EDGEKERN_DEFINE(op)                                                                 \
+  friend EDGEKERN_INLINE Vec operator op(Vec a, Vec b) { return from_raw(a.raw op b.raw); } \
+  friend EDGEKERN_INLINE Vec& operator op## = (Vec & a, Vec b) { return a = a op b; }
+  EDGEKERN_DEFINE(+)
+  EDGEKERN_DEFINE(-)
+  EDGEKERN_DEFINE(*)
+  EDGEKERN_DEFINE(/)
+  EDGEKERN_DEFINE(&)
+  EDGEKERN_DEFINE(|)
+  EDGEKERN_DEFINE(^)
+#undef EDGEKERN_DEFINE
+
+#define EDGEKERN_DEFINE(op)                                        \
+  friend EDGEKERN_INLINE Mask operator op(Vec a, Vec b) {          \
+    if constexpr (N == 1) {                                        \
+      return Mask(a.raw op b.raw ? -1 : 0);                        \
+    } else {                                                       \
+      return Mask::from_raw((typename Mask::Raw)(a.raw op b.raw)); \
+    }                                                              \
+  }
+  EDGEKERN_DEFINE(==)
+  EDGEKERN_DEFINE(<)
+  EDGEKERN_DEFINE(>)
+  EDGEKERN_DEFINE(<=)
+  EDGEKERN_DEFINE(>=)
+#undef EDGEKERN_DEFINE
+
+  friend EDGEKERN_INLINE Vec operator-(Vec a) { return from_raw(-a.raw); }
+  friend EDGEKERN_INLINE Vec operator~(Vec a) { return from_raw(~a.raw); }
+  friend EDGEKERN_INLINE Vec operator<<(Vec a, int bits) { return from_raw(a.raw << bits); }
+  friend EDGEKERN_INLINE Vec operator>>(Vec a, int bits) { return from_raw(a.raw >> bits); }
+
+  friend EDGEKERN_INLINE Vec select(Mask mask, Vec yes, Vec no) {
+    return from_raw(mask.raw < 0 ? yes.raw : no.raw);
+  }
+};
+
+using Floats = Vec<float>;
+using Mask = Vec<int32_t>;
+
+// a * b + c. Rounds once, except on the generic path, where that is up to the compiler.
+EDGEKERN_INLINE Floats fma(Floats a, Floats b, Floats c) {
+#if defined(EDGEKERN_SIMD_AVX512)
+  return Floats::from_raw(_mm512_fmadd_ps(a.raw, b.raw, c.raw));
+#elif defined(EDGEKERN_SIMD_AVX2)
+  return Floats::from_raw(_mm256_fmadd_ps(a.raw, b.raw, c.raw));
+#elif defined(EDGEKERN_SIMD_NEON)
+  return Floats::from_raw(vfmaq_f32(c.raw, a.raw, b.raw));
+#else
+  return a * b + c;
+#endif
+}
+
+// max and min give `b` when either is NaN. GCC does not find AVX2's instructions by itself.
+EDGEKERN_INLINE Floats max(Floats a, Floats b) {
+#if defined(EDGEKERN_SIMD_AVX2)
+  return Floats::from_raw(_mm256_max_ps(a.raw, b.raw));
+#else
+  return Floats::from_raw(a.raw > b.raw ? a.raw : b.raw);
+#endif
+}
+
+EDGEKERN_INLINE Floats min(Floats a, Floats b) {
+#if defined(EDGEKERN_SIMD_AVX2)
+  return Floats::from_raw(_mm256_min_ps(a.raw, b.raw));
+#else
+  return Floats::from_raw(a.raw < b.raw ? a.raw : b.raw);
+#endif
+}
+
+// NaN stays NaN.
+EDGEKERN_INLINE Floats clamp(Floats x, Floats low, Floats high) { return min(high, max(low, x)); }
+
+EDGEKERN_INLINE Floats abs(Floats x) { return (x.as<uint32_t>() & 0x7fffffffu).as<float>(); }
+
+EDGEKERN_INLINE bool all(Mask mask) {
+#if defined(EDGEKERN_SIMD_AVX512)
+  return _mm512_test_epi32_mask((__m512i)mask.raw, (__m512i)mask.raw) == 0xffff;
+#elif defined(EDGEKERN_SIMD_AVX2)
+  return _mm256_movemask_ps((__m256)mask.raw) == 0xff;
+#elif defined(EDGEKERN_SIMD_NEON)
+  return vmaxvq_s32(mask.raw) < 0;
+#else
+  return mask.raw < 0;
+#endif
+}
+
+// Picks lanes by number, where those of `b` follow those of `a`.
+template <int... Lanes, typename T, int N>
+EDGEKERN_INLINE Vec<T, N> shuffle(Vec<T, N> a, Vec<T, N> b) {
+  static_assert(sizeof...(Lanes) == N && N > 1);
+#if defined(__clang__)
+  return Vec<T, N>::from_raw(__builtin_shufflevector(a.raw, b.raw, Lanes...));
+#else
+  using Numbers = typename Vec<T, N>::Mask::Raw;
+  return Vec<T, N>::from_raw(__builtin_shuffle(a.raw, b.raw, Numbers{Lanes...}));
+#endif
+}
+
+// Folds the lanes into one, half against half. `combine` takes two Vecs of any width.
+template <typename T, int N, typename Combine>
+EDGEKERN_INLINE T reduce(Vec<T, N> vec, const Combine& combine) {
+  if constexpr (N == 1) {
+    return vec.raw;
+  } else {
+    T lanes[N];
+    vec.store(lanes);
+    using Half = Vec<T, N / 2>;
+    return reduce(combine(Half::load(lanes), Half::load(lanes + N / 2)), combine);
+  }
+}
+
+EDGEKERN_INLINE float reduce_sum(Floats vec) {
+  return reduce(vec, [](auto a, auto b) { return a + b; });
+}
+
+// May or may not give NaN when a lane is NaN.
+EDGEKERN_INLINE float reduce_max(Floats vec) {
+  return reduce(vec, [](auto a, auto b) { return select(a > b, a, b); });
+}
+
+}  // namespace EDGEKERN_SIMD_ISA
+}  // namespace edgekern::simd

@@ -1,0 +1,23 @@
+# Operators that apply a bias and an activation as they write their result.
+# `activation` is one of none, relu, relu6, gelu, sigmoid, silu and tanh.
+
+# The arguments of aten::convolution, and then the activation.
+- func: >-
+    edgekern::convolution_act.out(Tensor input, Tensor weight, Tensor? bias, int[] stride,
+    int[] padding, int[] dilation, bool transposed, int[] output_padding, int groups,
+    str activation, *, Tensor(a!) out) -> Tensor(a!)
+  signature: edgekern
+  kernels:
+    - arg_meta: {input: [Float, any], weight: [Float, any], bias: [Float, any], out: [Float, any]}
+      kernel_name: edgekern::convolution_act_out
+      source: convolution_act.cpp
+
+# input is [..., k], weight [n, k], bias [n] and out [..., n].
+- func: >-
+    edgekern::linear_act.out(Tensor input, Tensor weight, Tensor? bias, str activation, *,
+    Tensor(a!) out) -> Tensor(a!)
+  signature: edgekern
+  kernels:
+    - arg_meta: {input: [Float, any], weight: [Float, any], bias: [Float, any], out: [Float, any]}
+      kernel_name: edgekern::linear_act_out
+      source: linear_act.cpp
