@@ -50,15 +50,17 @@ add_library(edgekern_kernels STATIC
   cpu/linear.cpp
   cpu/loop_nest.cpp
   cpu/softmax.cpp
-  cpu/strided_copy.cpp)
+  cpu/strided_copy.cpp
+  cpu/transpose.cpp)
 add_library(edgekern::kernels ALIAS edgekern_kernels)
 set_target_properties(edgekern_kernels PROPERTIES EDGEKERN_PATHS "${paths}")
 
 # Adds each source to `target` once for every path. CMake gives a file one set of flags in a
 # directory, so each path gets a file of its own that includes the source.
 function(_edgekern_add_tuned_sources target)
-  set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 -mavx512f -mfma)
+  # At -Os, GCC leaves out vzeroupper unless asked, which slows all SSE code that follows.
+  set(flags_avx2 -mavx2 -mfma -mvzeroupper)
+  set(flags_avx512 -mavx512f -mfma -mvzeroupper)
   get_target_property(paths edgekern_kernels EDGEKERN_PATHS)
   foreach(path IN LISTS paths)
     string(TOUPPER "EDGEKERN_SIMD_${path}" macro)
@@ -77,8 +79,7 @@ _edgekern_add_tuned_sources(edgekern_kernels
   cpu/tuned/exponentials.cpp
   cpu/tuned/gemm.cpp
   cpu/tuned/gemv.cpp
-  cpu/tuned/lines.cpp
-  cpu/tuned/transpose.cpp)
+  cpu/tuned/lines.cpp)
 
 target_include_directories(edgekern_kernels PUBLIC .)
 target_link_libraries(edgekern_kernels PUBLIC edgekern::runtime)

@@ -3,8 +3,8 @@
 
 #include "cpu/gemm.h"
 #include "cpu/resources.h"
+#include "cpu/transpose.h"
 #include "cpu/tuned/convolution.h"
-#include "cpu/tuned/transpose.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -88,8 +88,8 @@ bool convolve_interleaved_depthwise(KernelContext& context, const Convolution& p
     if (problem.weight.position_stride != 1) return false;
     float* const by_tap = try_scratch(context, taps(problem) * problem.groups);
     if (!by_tap) return false;
-    EDGEKERN_TUNED(transpose_words)(weights, problem.weight.group_stride, by_tap, problem.groups,
-                                    problem.groups, taps(problem));
+    transpose_words(weights, problem.weight.group_stride, by_tap, problem.groups, problem.groups,
+                    taps(problem));
     weights = by_tap;
   }
   const ptrdiff_t rows = problem.batch * problem.axes[0].output * problem.axes[1].output;

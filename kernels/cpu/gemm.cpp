@@ -7,7 +7,8 @@ namespace edgekern::cpu {
 namespace {
 
 // A block of packed B stays in the second-level cache, and a strip of A in the first.
-constexpr ptrdiff_t kMostDepth = 256;
+constexpr ptrdiff_t kMostBlockFloats = 48 * 1024;
+constexpr ptrdiff_t kMostDepth = 512;
 constexpr ptrdiff_t kMostWidth = 256;
 // Below this, a block is no better than the buffer on the stack.
 constexpr ptrdiff_t kLeastDepth = 32;
@@ -88,7 +89,9 @@ void GemmPlan::share_among_threads(const Gemm& problem) {
 void GemmPlan::take_scratch(const Gemm& problem) {
   const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
   block_depth_ = even_piece(problem.k, kMostDepth, 1);
-  block_width_ = even_piece(split_rows_ ? problem.n : part_size_, kMostWidth, tile.columns);
+  const ptrdiff_t most_tiles = lesser(kMostWidth, kMostBlockFloats / block_depth_) / tile.columns;
+  block_width_ =
+      even_piece(split_rows_ ? problem.n : part_size_, most_tiles * tile.columns, tile.columns);
   for (;;) {
     floats_per_part_ = round_up(block_depth_ * (block_width_ + tile.rows), kFloatsPerCacheLine);
     scratch_ = try_scratch(context_, parts_ * floats_per_part_);

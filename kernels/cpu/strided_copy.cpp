@@ -1,7 +1,7 @@
 #include "cpu/strided_copy.h"
 
 #include "cpu/resources.h"
-#include "cpu/tuned/transpose.h"
+#include "cpu/transpose.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -39,13 +39,13 @@ void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest loops) {
   const Loop line = loops.remove_innermost();
   const bool may_transpose = bytes == 4 && line.to_stride == 1 && line.from_stride != 1;
   const Loop across = may_transpose ? remove_source_line(loops) : Loop{};
-  const auto transpose = EDGEKERN_TUNED(transpose_words);
 
   loops.for_each([&](ptrdiff_t from_offset, ptrdiff_t to_offset) {
     const char* const source = from + from_offset * bytes;
     char* const destination = to + to_offset * bytes;
     if (across.size > 1) {
-      transpose(source, line.from_stride, destination, across.to_stride, line.size, across.size);
+      transpose_words(source, line.from_stride, destination, across.to_stride, line.size,
+                      across.size);
     } else {
       copy_line(source, destination, bytes, line);
     }

@@ -5,9 +5,9 @@
 // A's elements are broadcast one by one, so a strip with contiguous rows is read where it lies.
 #include "cpu/tuned/gemm.h"
 
+#include "cpu/transpose.h"
 #include "cpu/tuned/epilogue.h"
 #include "cpu/tuned/prelude.h"
-#include "cpu/tuned/transpose.h"
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
@@ -128,15 +128,24 @@ void multiply_strip(const Strip& strip, const float* panel, Range columns) {
   }
 }
 
-void pack_panel(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float* panel) {
-  if (columns == kTileColumns && b.column_stride == 1) {
-    for (ptrdiff_t k = 0; k < depth; ++k, panel += kTileColumns) {
-      const float* const row = b.data + k * b.row_stride;
-      EDGEKERN_UNROLL
-      for (int j = 0; j < kTileColumns; j += kLanes) Floats::load(row + j).store(panel + j);
+// Whole panels of a B with contiguous rows, read in the order that the prefetcher follows. Several
+// rows go at once, since panels lie so far apart that they compete for the same cache sets.
+void pack_rows(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float* panels) {
+  constexpr ptrdiff_t kRowsAtOnce = 8;
+  for (ptrdiff_t first = 0; first < depth; first += kRowsAtOnce) {
+    const ptrdiff_t last = lesser(first + kRowsAtOnce, depth);
+    for (ptrdiff_t column = 0; column < columns; column += kTileColumns) {
+      for (ptrdiff_t k = first; k < last; ++k) {
+        const float* const from = b.data + k * b.row_stride + column;
+        float* const to = panels + column * depth + k * kTileColumns;
+        EDGEKERN_UNROLL
+        for (int j = 0; j < kTileColumns; j += kLanes) Floats::load(from + j).store(to + j);
+      }
     }
-    return;
   }
+}
+
+void pack_panel(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float* panel) {
   if (columns < kTileColumns) __builtin_memset(panel, 0, sizeof(float) * depth * kTileColumns);
   if (b.row_stride == 1 && b.column_stride != 1) {
     return transpose_words(b.data, b.column_stride, panel, kTileColumns, columns, depth);
@@ -150,10 +159,13 @@ void pack_panel(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float
 
 void pack_block(const Gemm& problem, Range depth, Range columns, float* panels) {
   if (problem.pack_b) return problem.pack_b(problem.b_source, depth, columns, kTileColumns, panels);
-  for (ptrdiff_t column = columns.first; column < columns.last; column += kTileColumns) {
-    pack_panel(corner(problem.b, depth.first, column), length(depth),
-               lesser(kTileColumns, columns.last - column), panels);
-    panels += length(depth) * kTileColumns;
+  const Matrix<const float> b = corner(problem.b, depth.first, columns.first);
+  const ptrdiff_t width = length(columns);
+  const ptrdiff_t by_rows = b.column_stride == 1 ? width / kTileColumns * kTileColumns : 0;
+  pack_rows(b, length(depth), by_rows, panels);
+  for (ptrdiff_t column = by_rows; column < width; column += kTileColumns) {
+    pack_panel(corner(b, 0, column), length(depth), lesser(kTileColumns, width - column),
+               panels + column * length(depth));
   }
 }
 

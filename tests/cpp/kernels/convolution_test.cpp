@@ -158,7 +158,7 @@ void test_shapes() {
 
   for (const Layouts layouts : {Layouts::Contiguous, Layouts::ChannelsLast}) {
     // Several blocks of patches, and enough work for threads.
-    for (const Case& c : {square(1, 31, 13, 18, 3, 1), square(1, 270, 19, 15, 1, 1),
+    for (const Case& c : {square(1, 59, 13, 18, 3, 1), square(1, 270, 19, 15, 1, 1),
                           square(203, 1, 1, 9, 3, 1), square(17, 1, 1, 61, 3, 2)}) {
       const size_t tasks = tasks_run_in_parallel();
       test_case(c, layouts);

@@ -62,7 +62,7 @@ void test_addmm_shapes() {
   // Several blocks along each dimension, and each way to share among threads.
   const size_t tasks = tasks_run_in_parallel();
   for (const Shape shape :
-       {Shape{13, 300, 290}, {290, 14, 300}, {1, 2100, 520}, {2100, 2, 270}, {70, 67, 259}}) {
+       {Shape{13, 300, 530}, {290, 14, 530}, {1, 2100, 520}, {2100, 2, 270}, {70, 67, 259}}) {
     test_addmm(shape, 1, 1);
   }
   CHECK(tasks_run_in_parallel() > tasks);
@@ -81,11 +81,11 @@ void test_addmm_factors_of_zero() {
 }
 
 void test_addmm_into_self() {
-  const Shape shape{9, 35, 300};
-  const Values a = random_values(9 * 300), b = random_values(300 * 35), c = random_values(9 * 35);
+  const Shape shape{9, 35, 600};
+  const Values a = random_values(9 * 600), b = random_values(600 * 35), c = random_values(9 * 35);
   Values expected = multiply(shape, a, b, 35, 1);
   for (size_t i = 0; i < c.size(); ++i) expected[i] += 2 * c[i];
-  Array mat1({9, 300}, {}, a), mat2({300, 35}, {}, b);
+  Array mat1({9, 600}, {}, a), mat2({600, 35}, {}, b);
   CHECK(in_every_setting([&](KernelContext& context) {
     Array self({9, 35}, {}, c);
     addmm_out(context, self, mat1, mat2, 2, 1, self);
@@ -99,7 +99,7 @@ void test_scratch_bound() {
   for_each_isa([&] {
     KernelContext context;
     addmm_out(context, self, mat1, mat2, 1, 1, out);
-    CHECK(context.ok() && context.scratch_peak() > 0 && context.scratch_peak() <= 264 * 1024);
+    CHECK(context.ok() && context.scratch_peak() > 0 && context.scratch_peak() <= 205 * 1024);
   });
 }
 

@@ -1,12 +1,21 @@
-#include "cpu/tuned/transpose.h"
+// Squares of four by four fit the vectors that every x86-64 and AArch64 processor has, so one
+// baseline version serves all paths.
+#include "cpu/transpose.h"
 
-#include "cpu/tuned/prelude.h"
+#include "cpu/basics.h"
+#include "simd/vec.h"
 
-namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
+namespace edgekern::cpu {
 namespace {
 
-// Squares of four by four need no shuffle across the halves of a wide register.
-constexpr int kSide = kLanes > 1 ? 4 : 1;
+using simd::shuffle;
+using simd::Vec;
+
+#if defined(__SSE2__) || defined(__ARM_NEON)
+constexpr int kSide = 4;
+#else
+constexpr int kSide = 1;
+#endif
 // So many words fill a cache line, which is then written at one go.
 constexpr ptrdiff_t kBand = 16;
 
@@ -59,4 +68,4 @@ void transpose_words(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_
   transpose_part<1>(in, from_stride, out, to_stride, {whole_rows, rows}, {0, columns});
 }
 
-}  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA
+}  // namespace edgekern::cpu
