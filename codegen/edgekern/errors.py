@@ -49,7 +49,7 @@ class Diagnostic:
         if self.hint:
             first, *rest = self.hint.split("\n")
             lines += [f"  hint: {first}", *(f"  {line}" for line in rest)]
-        return "\n".join(_printable(line) for line in lines)
+        return "\n".join(printable(line) for line in lines)
 
 
 def _excerpt(location: Location) -> list[str]:
@@ -60,7 +60,7 @@ def _excerpt(location: Location) -> list[str]:
     return [f"  {text}", f"  {' ' * (column - start)}^"]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Keeps control characters in a user's file from acting on the terminal."""
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
 

@@ -45,7 +45,7 @@ class ScalarType(IntEnum):
     @classmethod
     def parse(cls, name: str) -> ScalarType:
         """Reads `Float`, `float`, `float32` or `torch.float32`, in any letter case."""
-        dtype = _BY_LOWER_NAME.get(name.lower().removeprefix("torch."))
+        dtype = _look_up(name)
         if dtype is None:
             hint = did_you_mean(name, [*cls.__members__, *_TORCH_NAMES])
             raise DeclarationError(Diagnostic(f"unknown dtype '{name}'", hint=hint))
@@ -83,3 +83,11 @@ _WIDER_THAN_A_BYTE = {
         16: "ComplexDouble",
     }.items()
 }
+
+
+def _look_up(name: str) -> ScalarType | None:
+    return _BY_LOWER_NAME.get(name.lower().removeprefix("torch."))
+
+
+def is_dtype_name(name: str) -> bool:
+    return _look_up(name) is not None
