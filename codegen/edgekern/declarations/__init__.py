@@ -1,0 +1,1 @@
+"""Reads operator YAML and selection files into the model, keeping source positions. Internal."""
