@@ -111,14 +111,14 @@ class Tensor {
 
   bool is_resizable() const { return raw_.resize != nullptr || raw_.capacity != 0; }
 
-  // Whether memory is laid out as `order` says. Dimensions of size 1 may stand anywhere.
+  // Whether memory is laid out as `order` says. Dimensions of size 1 or 0 may stand anywhere.
   bool has_layout(ArrayRef<DimOrderType> order) const {
     const ArrayRef<DimOrderType> own = dim_order();
     if (order.size() != own.size()) return false;
     const DimOrderType* next = own.begin();
     for (const DimOrderType dim : order) {
-      if (size(dim) == 1) continue;
-      while (size(*next) == 1) ++next;
+      if (size(dim) <= 1) continue;
+      while (size(*next) <= 1) ++next;
       if (*next++ != dim) return false;
     }
     return true;

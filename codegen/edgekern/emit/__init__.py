@@ -1,0 +1,1 @@
+"""All C++ text: names, types, and Jinja templates for whole files. Internal."""

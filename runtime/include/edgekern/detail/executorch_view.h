@@ -1,0 +1,129 @@
+// For generated code: lets a kernel with our signature run on ExecuTorch's arguments, with no copy.
+#pragma once
+
+#include <executorch/runtime/core/exec_aten/exec_aten.h>
+#include <executorch/runtime/core/exec_aten/util/tensor_util.h>
+#include <executorch/runtime/kernel/kernel_runtime_context.h>
+#include <executorch/runtime/platform/platform.h>
+
+#include "../kernel.h"
+
+namespace edgekern::detail::et {
+
+namespace aten = ::executorch::aten;
+namespace runtime = ::executorch::runtime;
+
+// Joins the parts, and logs them through ExecuTorch's platform layer. ET_LOG would not do:
+// prebuilt runtimes compile it out.
+inline void log_error(std::initializer_list<const char*> parts) {
+  char text[256];
+  size_t length = 0;
+  for (const char* part : parts) {
+    while (*part && length < sizeof text - 1) text[length++] = *part++;
+  }
+  text[length] = '\0';
+  runtime::pal_emit_log_message(runtime::pal_current_ticks(), et_pal_log_level_t::kError,
+                                "edgekern", "", 0, text, length);
+}
+
+inline edgekern_error resize(void* owner, const int32_t* sizes, int32_t dim) {
+  const aten::Tensor tensor(static_cast<aten::TensorImpl*>(owner));
+  const aten::ArrayRef<aten::SizesType> shape(sizes, static_cast<size_t>(dim));
+  const bool ok = runtime::resize_tensor(tensor, shape) == runtime::Error::Ok;
+  return ok ? EDGEKERN_OK : EDGEKERN_INVALID_ARGUMENT;
+}
+
+inline Tensor view(const aten::Tensor& tensor) {
+  edgekern_tensor raw{};
+  raw.data = tensor.mutable_data_ptr();
+  raw.sizes = tensor.sizes().data();
+  raw.dim_order = tensor.dim_order().data();
+  raw.dim = static_cast<int32_t>(tensor.dim());
+  raw.dtype = static_cast<edgekern_dtype>(tensor.scalar_type());
+  if (tensor.shape_dynamism() != runtime::TensorShapeDynamism::STATIC) {
+    raw.resize = resize;
+    raw.owner = tensor.unsafeGetTensorImpl();
+  }
+  return Tensor(raw);
+}
+
+inline Scalar view(const aten::Scalar& scalar) {
+  if (scalar.isFloatingPoint()) return scalar.to<double>();
+  if (scalar.isBoolean()) return scalar.to<bool>();
+  return scalar.to<int64_t>();
+}
+
+inline int64_t view(int64_t value) { return value; }
+inline double view(double value) { return value; }
+inline bool view(bool value) { return value; }
+inline std::string_view view(std::string_view text) { return text; }
+inline ScalarType view(aten::ScalarType dtype) { return static_cast<ScalarType>(dtype); }
+inline MemoryFormat view(aten::MemoryFormat format) { return static_cast<MemoryFormat>(format); }
+
+inline std::optional<Tensor> view(const std::optional<aten::Tensor>& tensor) {
+  if (!tensor) return std::nullopt;
+  return view(*tensor);
+}
+
+template <typename T>
+auto view(aten::ArrayRef<T> list) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return ArrayRef<T>(list.data(), list.size());
+  } else {
+    const auto get = [](const void* items, size_t i) {
+      return view(static_cast<const T*>(items)[i]);
+    };
+    return ListView<decltype(view(list[0]))>(list.data(), list.size(), get);
+  }
+}
+
+template <typename T>
+auto view(const std::optional<T>& value) -> std::optional<decltype(view(*value))> {
+  if (!value) return std::nullopt;
+  return view(*value);
+}
+
+// A kernel's result, on its way back.
+inline aten::Scalar unview(const Scalar& scalar) {
+  if (scalar.isFloatingPoint()) return scalar.to<double>();
+  if (scalar.isBoolean()) return scalar.to<bool>();
+  return scalar.to<int64_t>();
+}
+
+// Lets a temporary bind to a `T&` for the length of one call.
+template <typename T>
+T& lvalue(T&& temporary) {
+  return temporary;
+}
+
+// Our context on top of ExecuTorch's. It hands a failure over when it ends.
+class Context : public KernelContext {
+ public:
+  Context(runtime::KernelRuntimeContext& host, const char* name)
+      : KernelContext(resources_of(host)), host_(host), name_(name) {}
+
+  ~Context() {
+    if (ok()) return;
+    log_error({name_, ": ", message()});
+    const bool is_shared_code = status().error < EDGEKERN_DTYPE_UNSUPPORTED;
+    host_.fail(is_shared_code ? static_cast<runtime::Error>(status().error)
+                              : runtime::Error::NotSupported);
+  }
+
+ private:
+  static Resources resources_of(runtime::KernelRuntimeContext& host) {
+    Resources resources{};
+    resources.allocator = &host;
+    resources.allocate = [](void* allocator, size_t size, size_t alignment) -> void* {
+      auto* context = static_cast<runtime::KernelRuntimeContext*>(allocator);
+      const runtime::Result<void*> memory = context->allocate_temp(size, alignment);
+      return memory.ok() ? memory.get() : nullptr;
+    };
+    return resources;
+  }
+
+  runtime::KernelRuntimeContext& host_;
+  const char* name_;
+};
+
+}  // namespace edgekern::detail::et
