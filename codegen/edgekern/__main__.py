@@ -1,0 +1,5 @@
+import sys
+
+from edgekern.cli import main
+
+sys.exit(main())

@@ -1,0 +1,45 @@
+"""What every command line shares: diagnostics on standard error, and the exit status."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable
+
+from edgekern._report import Report
+from edgekern.errors import Diagnostic, EdgekernError
+
+_INTERRUPTED = 130
+
+
+def run_command(action: Callable[[Report], object]) -> int:
+    """Returns 0, or 1 for a fault in the user's input or build."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    report = Report()
+    # A run keeps nearly all that it allocates, so collecting would only rescan it again and again.
+    gc.disable()
+    try:
+        action(report)
+        report.raise_errors()
+        sys.stdout.flush()
+    except EdgekernError as error:
+        _show(dict.fromkeys([*report.diagnostics(), *error.diagnostics]))
+        return 1
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Keep Python from flushing into the pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        gc.enable()
+    _show(report.diagnostics())
+    return 0
+
+
+def _show(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        print(diagnostic, file=sys.stderr)

@@ -1,0 +1,29 @@
+"""`edgekern check`."""
+
+from __future__ import annotations
+
+import argparse
+
+from edgekern._plan import make_plan, prove_coverage, select
+from edgekern._report import Report
+from edgekern.cli.request import request_from
+from edgekern.emit.validate import check_runtime
+from edgekern.model._library import Runtime
+
+
+def run(arguments: argparse.Namespace, report: Report) -> None:
+    plan = make_plan(request_from(arguments), report)
+    prove_coverage(plan, report)
+    if arguments.runtime:
+        check_runtime(select(plan, report), Runtime(arguments.runtime), report)
+        report.raise_errors()
+    kernels = {b.kernel.name for route in plan.routes.values() for b in route.bindings}
+    summary = f"ok: {_count(len(plan.routes), 'operator')}, {_count(len(kernels), 'kernel')}"
+    if plan.programs:
+        calls = _count(len(plan.decisions), "call")
+        summary += f"; {calls} in {_count(len(plan.programs), 'model')}, all covered"
+    print(summary)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

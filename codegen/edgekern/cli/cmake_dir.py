@@ -1,0 +1,48 @@
+"""`edgekern cmake-dir`."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from edgekern._files import write_changed
+from edgekern._report import Report
+from edgekern._resources import DATA_DIR, PACKAGE_DIR
+
+_CMAKE_DIR = DATA_DIR / "cmake"
+
+
+def run(_arguments: argparse.Namespace, _report: Report) -> None:
+    print(_CMAKE_DIR if _is_beside_interpreter() else _write_forwarding_package())
+
+
+def _is_beside_interpreter() -> bool:
+    """Whether cmake/EdgekernPython.cmake can tell this interpreter from the package's path."""
+    python = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    prefix = Path(sys.prefix).resolve()
+    expected = prefix / "lib" / python / "site-packages" / "edgekern"
+    return expected == PACKAGE_DIR and (prefix / "bin" / python).exists()
+
+
+def _write_forwarding_package() -> Path:
+    """For other layouts, such as an editable install: a package that names the interpreter."""
+    identity = hashlib.sha256(os.fsencode(f"{sys.executable}\0{_CMAKE_DIR}")).hexdigest()[:16]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    directory = cache / "edgekern" / "cmake" / identity
+    config = (
+        "# Written by `edgekern cmake-dir`.\n"
+        f"set(_edgekern_installed_python {_quoted(sys.executable)})\n"
+        f"include({_quoted(_CMAKE_DIR / 'edgekernConfig.cmake')})\n"
+    )
+    version = f"include({_quoted(_CMAKE_DIR / 'edgekernConfigVersion.cmake')})\n"
+    files = {"edgekernConfig.cmake": config, "edgekernConfigVersion.cmake": version}
+    write_changed(directory, files)
+    return directory
+
+
+def _quoted(path: str | Path) -> str:
+    escaped = Path(path).as_posix().replace("\\", "\\\\").replace('"', '\\"').replace("$", "\\$")
+    return f'"{escaped}"'

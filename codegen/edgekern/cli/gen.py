@@ -1,0 +1,27 @@
+"""`edgekern gen`."""
+
+from __future__ import annotations
+
+import argparse
+
+from edgekern._files import write_changed
+from edgekern._plan import make_plan, prove_coverage, select
+from edgekern._report import Report
+from edgekern.cli.request import request_from
+from edgekern.declarations.library import BUILTIN
+from edgekern.emit.registry import registry_files
+from edgekern.emit.validate import check_registry_name, check_runtime
+from edgekern.model._library import Runtime
+
+
+def run(arguments: argparse.Namespace, report: Report) -> None:
+    request, runtime = request_from(arguments), Runtime(arguments.runtime)
+    plan = make_plan(request, report)
+    prove_coverage(plan, report)
+    routes = select(plan, report)
+    check_runtime(routes, runtime, report)
+    check_registry_name(arguments.name, routes, report)
+    report.raise_errors()
+    has_builtin = BUILTIN in request.libraries
+    files = registry_files(routes, arguments.name, runtime, request.is_selective, has_builtin)
+    write_changed(arguments.output, files)
