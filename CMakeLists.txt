@@ -13,9 +13,13 @@ if(EDGEKERN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(cmake/EdgekernFlags.cmake)
-add_subdirectory(runtime)
-add_subdirectory(kernels)
+# Inside another project, only what its registries link gets built.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+include(cmake/EdgekernRegistry.cmake)
+add_subdirectory(runtime ${on_demand})
+add_subdirectory(kernels ${on_demand})
 
 if(EDGEKERN_BUILD_TESTS)
   enable_testing()

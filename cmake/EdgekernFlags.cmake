@@ -1,17 +1,24 @@
 # Compiler settings shared by the runtime, the built-in kernels and generated registries.
 include_guard(GLOBAL)
 
-# Makes a target fit for firmware: the linker can drop what is unused, and nothing needs libstdc++.
-function(_edgekern_embedded_options target)
-  target_compile_features(${target} PUBLIC cxx_std_17)
-  target_compile_options(${target} PRIVATE
-    -ffunction-sections -fdata-sections
-    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>")
-endfunction()
+set(_EDGEKERN_SECTION_FLAGS -ffunction-sections -fdata-sections
+    CACHE INTERNAL "Lets the linker drop what is unused")
+set(_EDGEKERN_BARE_FLAGS -fno-exceptions -fno-rtti -fno-threadsafe-statics
+    CACHE INTERNAL "Leaves nothing that needs libstdc++")
 
 # Our own code is only useful optimised, so it gets -O2 when the project chose no level at all.
+if(CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+  set(_EDGEKERN_DEFAULT_LEVEL "" CACHE INTERNAL "")
+else()
+  set(_EDGEKERN_DEFAULT_LEVEL "$<$<CONFIG:>:-O2>" CACHE INTERNAL "")
+endif()
+
+# Makes a target fit for firmware.
+function(_edgekern_embedded_options target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_compile_options(${target} PRIVATE ${_EDGEKERN_SECTION_FLAGS} ${_EDGEKERN_BARE_FLAGS})
+endfunction()
+
 function(_edgekern_default_optimization target)
-  if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
-    target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O2>")
-  endif()
+  target_compile_options(${target} PRIVATE ${_EDGEKERN_DEFAULT_LEVEL})
 endfunction()

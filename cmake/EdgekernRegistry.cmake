@@ -1,0 +1,136 @@
+# edgekern_add_registry(). docs/cmake.md describes its arguments.
+include_guard(GLOBAL)
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
+
+function(edgekern_add_registry name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "RUNTIME;ATEN_YAML"
+                        "YAML;SOURCES;MODELS;OPS;SELECTION;PROVIDED")
+  if(NOT DEFINED arg_RUNTIME)
+    set(arg_RUNTIME edgekern)
+  endif()
+  _edgekern_check_registry_arguments()
+
+  # The generator writes only what changed, so the stamp, and not its files, says when it last ran.
+  set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}_generated")
+  set(stamp "${dir}/generated.stamp")
+  _edgekern_generator(edgekern command inputs)
+  _edgekern_registry_command(command inputs)
+  _edgekern_registry_outputs("${dir}/${name}" headers sources)
+  add_custom_command(
+    OUTPUT "${stamp}"
+    BYPRODUCTS ${headers} ${sources}
+    COMMAND ${command} "--output=${dir}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS ${inputs}
+    COMMENT "Generating the registry ${name}"
+    VERBATIM)
+  add_custom_target(${name}_generate DEPENDS "${stamp}")
+
+  add_library(${name} STATIC ${sources} ${headers} ${arg_SOURCES})
+  add_dependencies(${name} ${name}_generate)
+  target_include_directories(${name} PUBLIC "${dir}")
+  target_compile_options(${name} PRIVATE ${_EDGEKERN_SECTION_FLAGS})
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
+  target_link_libraries(${name} PUBLIC edgekern::runtime)
+  if("builtin" IN_LIST arg_YAML)
+    target_link_libraries(${name} PUBLIC edgekern::kernels)
+  endif()
+  if(arg_RUNTIME STREQUAL "executorch")
+    _edgekern_executorch_target(executorch)
+    target_link_libraries(${name} PUBLIC ${executorch})
+  else()
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_BARE_FLAGS})
+  endif()
+endfunction()
+
+# The helpers below read `name` and `arg_*` from edgekern_add_registry().
+
+function(_edgekern_check_registry_arguments)
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    set(fault "unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+    set(fault "the name becomes a C++ namespace, so use only letters, digits and underscores")
+  elseif(NOT DEFINED arg_YAML)
+    set(fault "YAML needs at least one operator YAML file, or builtin")
+  elseif(NOT arg_RUNTIME MATCHES "^(edgekern|executorch)$")
+    set(fault "RUNTIME is edgekern or executorch, not '${arg_RUNTIME}'")
+  elseif("MODELS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    # Most likely an unset variable, which would silently skip the coverage proof.
+    set(fault "MODELS names no model")
+  else()
+    return()
+  endif()
+  message(FATAL_ERROR "edgekern_add_registry(${name}): ${fault}")
+endfunction()
+
+# Appends the generator's arguments to `command`, and the files among them to `inputs`.
+function(_edgekern_registry_command command_variable inputs_variable)
+  set(words ${${command_variable}} gen)
+  set(files ${${inputs_variable}})
+  foreach(library IN LISTS arg_YAML)
+    if(library STREQUAL "builtin")
+      list(APPEND words builtin)
+    else()
+      _edgekern_append_file("" "${library}")
+    endif()
+  endforeach()
+  foreach(model IN LISTS arg_MODELS)
+    _edgekern_append_file("--model=" "${model}")
+  endforeach()
+  foreach(selection IN LISTS arg_SELECTION)
+    _edgekern_append_file("--selection=" "${selection}")
+  endforeach()
+  foreach(provided IN LISTS arg_PROVIDED)
+    if(provided MATCHES "\\.ya?ml$")
+      _edgekern_append_file("--provided=" "${provided}")
+    else()
+      list(APPEND words "--provided=${provided}")
+    endif()
+  endforeach()
+  if(DEFINED arg_ATEN_YAML)
+    _edgekern_append_file("--aten-yaml-path=" "${arg_ATEN_YAML}")
+  endif()
+  if(DEFINED arg_OPS OR "OPS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    list(JOIN arg_OPS "," ops)
+    list(APPEND words "--ops=${ops}")
+  endif()
+  set(${command_variable} ${words} "--name=${name}" "--runtime=${arg_RUNTIME}" PARENT_SCOPE)
+  set(${inputs_variable} ${files} PARENT_SCOPE)
+endfunction()
+
+function(_edgekern_append_file flag path)
+  cmake_path(ABSOLUTE_PATH path NORMALIZE)
+  set(words ${words} "${flag}${path}" PARENT_SCOPE)
+  set(files ${files} "${path}" PARENT_SCOPE)
+endfunction()
+
+# The files that emit/registry.py writes.
+function(_edgekern_registry_outputs dir headers_variable sources_variable)
+  set(headers functions.h kernels.h registry.h selection.h)
+  set(sources registry.cpp)
+  if("builtin" IN_LIST arg_YAML)
+    include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EdgekernPaths.cmake")
+    _edgekern_escape_glob("${_edgekern_data}" data)
+    file(GLOB builtin "${data}/kernels/cpu/ops/*.cpp")
+    list(TRANSFORM builtin REPLACE "^.*/" "builtin/")
+    list(APPEND sources ${builtin})
+  endif()
+  list(TRANSFORM headers PREPEND "${dir}/")
+  list(TRANSFORM sources PREPEND "${dir}/")
+  set(${headers_variable} ${headers} PARENT_SCOPE)
+  set(${sources_variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The wheel's target, or that of a build from source.
+function(_edgekern_executorch_target out)
+  foreach(target executorch::runtime executorch_core)
+    if(TARGET ${target})
+      set(${out} ${target} PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR
+    "edgekern_add_registry(${name}): RUNTIME executorch needs find_package(executorch) first. "
+    "The package in ExecuTorch's wheel defines its targets only for CMake 3.28 or newer.")
+endfunction()
