@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.executorch import VERSIONS, ExecuTorch
+
+# Property tests and fuzzers are seeded. EDGEKERN_FUZZ_RUNS makes them longer.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("EDGEKERN_FUZZ_RUNS", "200")),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """A folder that all the test processes of one run share."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def executorch(shared_folder):
+    """The version that exports our models."""
+    return ExecuTorch.find(VERSIONS[0], shared_folder)
+
+
+@pytest.fixture(scope="session", params=VERSIONS)
+def each_executorch(request, shared_folder):
+    return ExecuTorch.find(request.param, shared_folder)
