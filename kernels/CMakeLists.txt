@@ -58,9 +58,15 @@ set_target_properties(edgekern_kernels PROPERTIES EDGEKERN_PATHS "${paths}")
 # Adds each source to `target` once for every path. CMake gives a file one set of flags in a
 # directory, so each path gets a file of its own that includes the source.
 function(_edgekern_add_tuned_sources target)
-  # At -Os, GCC leaves out vzeroupper unless asked, which slows all SSE code that follows.
-  set(flags_avx2 -mavx2 -mfma -mvzeroupper)
-  set(flags_avx512 -mavx512f -mfma -mvzeroupper)
+  set(flags_avx2 -mavx2 -mfma)
+  set(flags_avx512 -mavx512f -mfma)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # At -Os, GCC leaves out vzeroupper, which slows all SSE code that follows severalfold.
+    list(APPEND flags_avx2 -O2)
+    list(APPEND flags_avx512 -O2)
+    # Its early scheduler hoists so many loads that the GEMM's sums no longer fit the registers.
+    set(flags_neon -fno-schedule-insns)
+  endif()
   get_target_property(paths edgekern_kernels EDGEKERN_PATHS)
   foreach(path IN LISTS paths)
     string(TOUPPER "EDGEKERN_SIMD_${path}" macro)
@@ -101,3 +107,5 @@ else()
 endif()
 target_compile_options(edgekern_kernels PRIVATE
   ${level} -fno-fast-math -fno-math-errno -ffp-contract=fast)
+# On 32-bit Arm, GCC remarks on each ArrayRef<int64_t> argument that its ABI changed in GCC 7.
+target_compile_options(edgekern_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)

@@ -3,6 +3,10 @@
 
 #include <cstddef>
 
+// For a small function that both kinds of code call. It leaves no copy behind, so one that was
+// compiled for one instruction set never serves another.
+#define EDGEKERN_SHARED __attribute__((always_inline)) static constexpr
+
 namespace edgekern::cpu {
 
 inline constexpr float kInfinity = __builtin_inff();
@@ -27,23 +31,21 @@ struct Activation {
   void (*curve)(float* values, ptrdiff_t count) = nullptr;
 };
 
-// These are static so that a copy compiled for one instruction set never serves another.
-
-static constexpr ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-static constexpr ptrdiff_t greater(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
-static constexpr ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a / b + (a % b > 0); }
-static constexpr ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
-static constexpr ptrdiff_t length(Range range) { return range.last - range.first; }
+EDGEKERN_SHARED ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+EDGEKERN_SHARED ptrdiff_t greater(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+EDGEKERN_SHARED ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a / b + (a % b > 0); }
+EDGEKERN_SHARED ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
+EDGEKERN_SHARED ptrdiff_t length(Range range) { return range.last - range.first; }
 
 // The part of `matrix` that starts at this row and column.
 template <typename T>
-static constexpr Matrix<T> corner(Matrix<T> matrix, ptrdiff_t row, ptrdiff_t column) {
+EDGEKERN_SHARED Matrix<T> corner(Matrix<T> matrix, ptrdiff_t row, ptrdiff_t column) {
   matrix.data += row * matrix.row_stride + column * matrix.column_stride;
   return matrix;
 }
 
 template <typename T>
-static constexpr Matrix<T> transposed(Matrix<T> matrix) {
+EDGEKERN_SHARED Matrix<T> transposed(Matrix<T> matrix) {
   return {matrix.data, matrix.column_stride, matrix.row_stride};
 }
 

@@ -41,11 +41,11 @@ struct Convolution {
   Activation activation;
 };
 
-static constexpr ptrdiff_t taps(const Convolution& problem) {
+EDGEKERN_SHARED ptrdiff_t taps(const Convolution& problem) {
   return problem.axes[0].kernel * problem.axes[1].kernel * problem.axes[2].kernel;
 }
 
-static constexpr ptrdiff_t output_positions(const Convolution& problem) {
+EDGEKERN_SHARED ptrdiff_t output_positions(const Convolution& problem) {
   return problem.axes[0].output * problem.axes[1].output * problem.axes[2].output;
 }
 

@@ -3,12 +3,11 @@
 #include "cpu/transpose.h"
 
 #include "cpu/basics.h"
-#include "simd/vec.h"
+#include "simd/shuffle.h"
 
 namespace edgekern::cpu {
 namespace {
 
-using simd::shuffle;
 using simd::Vec;
 
 #if defined(__SSE2__) || defined(__ARM_NEON)
@@ -30,10 +29,10 @@ EDGEKERN_INLINE void transpose_square(const float* from, ptrdiff_t from_stride, 
     EDGEKERN_UNROLL
     for (int round = 0; round < 2; ++round) {
       const Row a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-      rows[0] = shuffle<0, 4, 1, 5>(a, c);
-      rows[1] = shuffle<2, 6, 3, 7>(a, c);
-      rows[2] = shuffle<0, 4, 1, 5>(b, d);
-      rows[3] = shuffle<2, 6, 3, 7>(b, d);
+      rows[0] = simd::interleave<0>(a, c);
+      rows[1] = simd::interleave<1>(a, c);
+      rows[2] = simd::interleave<0>(b, d);
+      rows[3] = simd::interleave<1>(b, d);
     }
   }
   EDGEKERN_UNROLL

@@ -163,18 +163,6 @@ EDGEKERN_INLINE bool all(Mask mask) {
 #endif
 }
 
-// Picks lanes by number, where those of `b` follow those of `a`.
-template <int... Lanes, typename T, int N>
-EDGEKERN_INLINE Vec<T, N> shuffle(Vec<T, N> a, Vec<T, N> b) {
-  static_assert(sizeof...(Lanes) == N && N > 1);
-#if defined(__clang__)
-  return Vec<T, N>::from_raw(__builtin_shufflevector(a.raw, b.raw, Lanes...));
-#else
-  using Numbers = typename Vec<T, N>::Mask::Raw;
-  return Vec<T, N>::from_raw(__builtin_shuffle(a.raw, b.raw, Numbers{Lanes...}));
-#endif
-}
-
 // Folds the lanes into one, half against half. `combine` takes two Vecs of any width.
 template <typename T, int N, typename Combine>
 EDGEKERN_INLINE T reduce(Vec<T, N> vec, const Combine& combine) {

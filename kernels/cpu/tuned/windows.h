@@ -3,11 +3,12 @@
 // Lanes run on from the end of one output row into the next, so narrow images fill vectors too.
 // For each tap, a mask leaves out the lanes that fall in the padding, so the input is never copied.
 // With stride 1 and as many outputs as inputs in a row, the lanes read neighbouring addresses even
-// across rows, and a tap is one masked load. Otherwise it may have to be a gather.
+// across rows, and a tap is one masked load. With stride 2 it is two, within a row; else a gather.
 #pragma once
 
 #include "cpu/convolution_problem.h"
 #include "cpu/tuned/prelude.h"
+#include "simd/shuffle.h"
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 
@@ -22,6 +23,20 @@ struct AdjacentTap {
   EDGEKERN_INLINE Floats load(const float* channel) const {
     return load_where(inside, channel + offset);
   }
+};
+
+// Every other element of two vectors.
+struct AlternateTap {
+  EDGEKERN_INLINE AlternateTap(Mask inside, ptrdiff_t offset)
+      : low(interleave<0>(inside, Mask(0))), high(interleave<1>(inside, Mask(0))), offset(offset) {}
+
+  EDGEKERN_INLINE Floats load(const float* channel) const {
+    return even_lanes(load_where(low, channel + offset),
+                      load_where(high, channel + offset + kLanes));
+  }
+
+  Mask low, high;
+  ptrdiff_t offset;
 };
 
 struct ScatteredTap {
@@ -63,7 +78,7 @@ class Windows {
     positions_[0] += step_[0] + carry;
   }
 
-  // Calls visit(number, tap) for each tap in row-major order. `tap` is of either type above.
+  // Calls visit(number, tap) for each tap in row-major order. `tap` is of a type above.
   template <typename Visit>
   EDGEKERN_INLINE void for_each_tap(const Visit& visit) const {
     Coordinates corners[kSpatialAxes];
@@ -75,17 +90,24 @@ class Windows {
     }
     const Mask live = positions_[0] < narrow(axes_[0].output);
 
-    if (kLanes == 1 || all((offsets - Coordinates::iota() == offsets[0]) | ~live)) {
-      const ptrdiff_t first = static_cast<int32_t>(offsets[0]);
-      walk(corners, live,
-           [&](ptrdiff_t number, Mask inside, ptrdiff_t shift)
-               EDGEKERN_INLINE_LAMBDA { visit(number, AdjacentTap{inside, first + shift}); });
-    } else {
-      walk(corners, live,
-           [&](ptrdiff_t number, Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
-             visit(number, ScatteredTap{inside, (offsets + narrow(shift)).as<int32_t>()});
-           });
+    const ptrdiff_t first = static_cast<int32_t>(offsets[0]);
+    const auto lanes_are_apart = [&](uint32_t distance) EDGEKERN_INLINE_LAMBDA {
+      return all((offsets - Coordinates::iota() * distance == offsets[0]) | ~live);
+    };
+
+    if (kLanes == 1 || lanes_are_apart(1)) {
+      return walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
+        return AdjacentTap{inside, first + shift};
+      });
     }
+    if (lanes_are_apart(2)) {
+      return walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
+        return AlternateTap(inside, first + shift);
+      });
+    }
+    walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
+      return ScatteredTap{inside, (offsets + narrow(shift)).as<int32_t>()};
+    });
   }
 
  private:
@@ -99,10 +121,10 @@ class Windows {
     digits[0] = narrow(position);
   }
 
-  // Calls step(tap's number, lanes inside the input, tap's offset from its window's corner).
-  template <typename Step>
+  // make_tap takes the lanes inside the input, and the tap's offset from its window's corner.
+  template <typename Visit, typename MakeTap>
   EDGEKERN_INLINE void walk(const Coordinates (&corners)[kSpatialAxes], Mask live,
-                            const Step& step) const {
+                            const Visit& visit, const MakeTap& make_tap) const {
     const auto inside = [&](int i, ptrdiff_t distance) EDGEKERN_INLINE_LAMBDA {
       return corners[i] + narrow(distance) < narrow(axes_[i].input);
     };
@@ -115,8 +137,8 @@ class Windows {
         const Mask in_row = in_plane & inside(1, y);
         for (ptrdiff_t w = 0; w < axes_[2].kernel; ++w) {
           const ptrdiff_t x = w * axes_[2].dilation;
-          step(number++, in_row & inside(2, x),
-               z * strides_[0] + y * strides_[1] + x * strides_[2]);
+          const ptrdiff_t shift = z * strides_[0] + y * strides_[1] + x * strides_[2];
+          visit(number++, make_tap(in_row & inside(2, x), shift));
         }
       }
     }

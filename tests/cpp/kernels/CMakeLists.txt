@@ -13,6 +13,14 @@ foreach(name convolution layers math matrix)
   add_dependencies(kernel_tests kernels_${name}_test)
 endforeach()
 
+# Sanitizers take ten times as long to instrument the unrolled loops of an optimised build.
+if(EDGEKERN_SANITIZE)
+  get_target_property(sources edgekern_kernels SOURCES)
+  list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/kernels/" REGEX "^cpu/")
+  set_property(SOURCE ${sources} TARGET_DIRECTORY edgekern_kernels APPEND PROPERTY
+    COMPILE_OPTIONS -O0)
+endif()
+
 # This test compiles exp itself, as the library would.
 _edgekern_add_tuned_sources(kernels_math_test simd_probe.cpp)
 foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS)
