@@ -216,8 +216,9 @@ def channels_last(example: Example) -> Example:
 
 def int8(example: Example) -> Example:
     """Post-training PT2E quantization: per-channel weights, per-tensor activations."""
-    import executorch.extension.pybindings.portable_lib  # noqa: F401  (the next import links against it)
-    import executorch.kernels.quantized  # noqa: F401  (defines the quantized out variants)
+    # The second import defines the quantized out variants, and links against the first.
+    import executorch.extension.pybindings.portable_lib
+    import executorch.kernels.quantized  # noqa: F401
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xq
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
