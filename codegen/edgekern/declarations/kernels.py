@@ -134,7 +134,7 @@ class KernelReader:
         if self._reader.report.error_count > errors:
             return
         for first, second in itertools.combinations(kernels, 2):
-            if first.name != second.name and _are_ambiguous(first.pattern, second.pattern):
+            if first.name != second.name and are_ambiguous(first.pattern, second.pattern):
                 self._reader.report.error(
                     f"{second.name} and {first.name} (line {first.location.line}) overlap, "
                     "and neither is more specific, so some calls are ambiguous",
@@ -143,5 +143,5 @@ class KernelReader:
                 )
 
 
-def _are_ambiguous(first: KeyPattern, second: KeyPattern) -> bool:
+def are_ambiguous(first: KeyPattern, second: KeyPattern) -> bool:
     return first.overlaps(second) and first.is_within(second) == second.is_within(first)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from edgekern._report import Report
-from edgekern.declarations.nodes import Mapping, Node, parse_documents
+from edgekern.declarations.nodes import Mapping, Node, Scalar, Sequence, parse_documents
 from edgekern.declarations.reader import Reader
 from edgekern.declarations.source import Source
 from edgekern.errors import DeclarationError, Location
@@ -35,6 +35,8 @@ class SelectedOperator:
     # None selects every kernel.
     keys: tuple[StackKey, ...] | None = None
     all_overloads: bool = False
+    # Whether a tool found the name in a model or a library, so that it is no typing mistake.
+    has_source: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,15 @@ def _operators(reader: Reader, root: Mapping) -> Iterator[SelectedOperator]:
         specific = tuple(key for key in keys if key)
         if is_root:
             whole = not keys or len(specific) < len(keys)
-            yield SelectedOperator(
-                name, reader.location(key), None if whole else specific, all_overloads
-            )
+            chosen = None if whole else specific
+            has_source = _names_a_source(options.get("debug_info"))
+            yield SelectedOperator(name, reader.location(key), chosen, all_overloads, has_source)
+
+
+def _names_a_source(debug_info: Node | None) -> bool:
+    """gen_oplist writes the path of a model or a library here, and otherwise `None`."""
+    items = debug_info.items if isinstance(debug_info, Sequence) else []
+    return any(isinstance(item, Scalar) and not item.is_null for item in items)
 
 
 def _key(reader: Reader, node: Node) -> StackKey | None:

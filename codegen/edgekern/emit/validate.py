@@ -23,7 +23,7 @@ def check_libraries(libraries: Iterable[Library], report: Report) -> None:
     kernels: list[tuple[Kernel, NativeFunction]] = []
     for operator in (op for library in libraries for op in library.operators if op.kernels):
         function = operator.function
-        faults = list(_schema_faults(function.func))
+        faults = list(schema_faults(function.func))
         for fault, hint in faults:
             report.error(f"{function.name}: {fault}", function.location, hint)
         for kernel in operator.kernels:
@@ -33,7 +33,8 @@ def check_libraries(libraries: Iterable[Library], report: Report) -> None:
     _check_clashes(kernels, report)
 
 
-def _schema_faults(schema: FunctionSchema) -> Iterator[tuple[str, str]]:
+def schema_faults(schema: FunctionSchema) -> Iterator[tuple[str, str]]:
+    """Why an edge runtime cannot call the operator: messages, each with its hint."""
     for argument in schema.arguments:
         if cpp_types.value_type(argument.type, Runtime.EDGEKERN) is None:
             yield (
