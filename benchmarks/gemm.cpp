@@ -22,7 +22,7 @@ namespace {
 using edgekern::simd::Floats;
 using edgekern::simd::kLanes;
 
-constexpr int kRounds = 200;
+constexpr int kRounds = 500;
 // Enough independent chains to fill every multiply-add unit, and few enough for the registers.
 constexpr int kChains = kLanes == 4 ? 16 : 12;
 
@@ -56,6 +56,14 @@ double gigaflops(const Work& work) {
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
+}
+
+double best(const std::vector<double>& values) {
+  return *std::max_element(values.begin(), values.end());
+}
+
+void report(const char* statistic, double rate, double peak) {
+  std::printf("%s: %.1f of %.1f GFLOP/s, ratio %.1f%%\n", statistic, rate, peak, 100 * rate / peak);
 }
 
 std::vector<float> random_floats(ptrdiff_t count) {
@@ -107,9 +115,9 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "error: the product is wrong\n");
     return 1;
   }
-  std::printf("FMA peak, %d lanes: %.1f GFLOP/s\n", kLanes, median(peaks));
-  std::printf("GEMM %ldx%ldx%ld, %s: %.1f GFLOP/s\n", m, n, k,
-              to_string(edgekern::cpu::active_isa()), median(rates));
-  std::printf("ratio: %.1f%% of peak (medians of %d interleaved rounds)\n",
-              100 * median(rates) / median(peaks), kRounds);
+  std::printf("GEMM %ldx%ldx%ld on %s against the peak of %d lanes, %d interleaved rounds\n", m, n,
+              k, to_string(edgekern::cpu::active_isa()), kLanes, kRounds);
+  report("median", median(rates), median(peaks));
+  // Other work on the same core, even another virtual machine's, slows loads more than the peak.
+  report("best", best(rates), best(peaks));
 }

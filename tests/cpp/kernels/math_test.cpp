@@ -1,5 +1,5 @@
 // The error bounds of simd/math.h, over floats spread evenly through all bit patterns.
-// `math_test 1` tries every float, and takes minutes.
+// An argument sets the step between them: 1 tries every float, which takes long.
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>
