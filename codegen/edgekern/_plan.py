@@ -56,7 +56,7 @@ def make_plan(request: Request, report: Report) -> Plan:
     libraries = _load_all(request.libraries, aten, report)
     check_libraries(libraries, report)
     routes = merge_libraries(libraries, report)
-    providers = _providers(request.provided, aten, report)
+    providers = load_providers(request.provided, aten, report)
     programs = tuple(_read_programs(request.models, report))
     report.raise_errors()
     decisions = tuple(d for program in programs for d in decide(program, routes, providers))
@@ -101,7 +101,7 @@ def is_library_name(text: str) -> bool:
     return text == BUILTIN or text.lower().endswith((".yaml", ".yml")) or "/" in text
 
 
-def _providers(provided: tuple[str, ...], aten: AtenTable, report: Report) -> Providers:
+def load_providers(provided: tuple[str, ...], aten: AtenTable, report: Report) -> Providers:
     libraries = _load_all(filter(is_library_name, provided), aten, report)
     names = (str(OperatorName.parse(text)) for text in provided if not is_library_name(text))
     return Providers(frozenset(names), merge_libraries(libraries, report))

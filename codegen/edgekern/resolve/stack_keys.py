@@ -1,4 +1,4 @@
-"""Translates ExecuTorch's spelling of a key, in selection files, into a call.
+"""Translates between a call and ExecuTorch's spelling of its key, in selection files.
 
 Its tools list the tensors of the stack: an absent optional is skipped, a list stands as its first
 element, and the return slot comes last. They record neither argument names nor sizes.
@@ -6,10 +6,13 @@ element, and the return slot comes last. They record neither argument names nor 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from edgekern.declarations.selection_file import StackKey
 from edgekern.model import FunctionSchema, OptionalType
 from edgekern.model._dim_order import CHANNELS_LAST, CONTIGUOUS, covers
-from edgekern.resolve.calls import Call, TensorMeta
+from edgekern.program import KernelCall
+from edgekern.resolve.calls import Call, TensorMeta, tensors_in
 
 
 def call_of(schema: FunctionSchema, key: StackKey) -> Call | None:
@@ -28,3 +31,19 @@ def call_of(schema: FunctionSchema, key: StackKey) -> Call | None:
             pairs = zip(present, entries, strict=True)
             return Call(tuple((a.name, (TensorMeta(*entry),)) for a, entry in pairs))
     return None
+
+
+def keys_of(call: KernelCall) -> Iterator[StackKey]:
+    """The call's key, and one more for each other dtype in a list, which that key would hide."""
+    values = [tensors for value in call.arguments if (tensors := tensors_in(value))]
+    key = tuple((tensors[0].dtype, tensors[0].dim_order) for tensors in values)
+    yield key
+    for position, tensors in enumerate(values):
+        others = {t.dtype: t.dim_order for t in tensors if t.dtype != tensors[0].dtype}
+        for entry in others.items():
+            yield (*key[:position], entry, *key[position + 1 :])
+
+
+def spell_key(key: StackKey) -> str:
+    entries = (f"{dtype.value};{','.join(map(str, order))}" for dtype, order in key)
+    return f"v1/{'|'.join(entries)}" if key else "v1"
