@@ -20,6 +20,7 @@ MAX_DEPTH = 32
 # Counted with aliases expanded. Long text counts as one value for each 64 characters.
 MAX_VALUES = 2_000_000
 
+_TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool", "null", "seq", "map", "merge")
@@ -93,6 +94,8 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Diagnostic:
         return Diagnostic("a tab cannot indent YAML", location, "indent with spaces")
     if indentation.strip(" "):
         return Diagnostic("a special space cannot indent YAML", location, "use plain spaces")
+    if "nesting depth" in str(error.problem):  # The scanner reads ahead, and has its own limit.
+        return Diagnostic(_TOO_DEEP, location)
     opened = error.context_mark
     hint = f"{error.context}, which starts on line {opened.line + 1}" if opened else ""
     return Diagnostic(f"invalid YAML: {error.problem}", location, hint)
@@ -162,7 +165,7 @@ class _Composer:
         if self._values > MAX_VALUES:
             self._stop(event, f"over the limit of {MAX_VALUES:,} values, with aliases expanded")
         if len(self._open) + height > MAX_DEPTH:
-            self._stop(event, f"nesting is over the limit of {MAX_DEPTH} levels")
+            self._stop(event, _TOO_DEEP)
         tag = getattr(event, "tag", None)
         if tag is not None and tag not in _CORE_TAGS:
             self._stop(event, f"the YAML tag '{tag}' is not supported")

@@ -49,8 +49,7 @@ def stub_files(routes: Routes, runtime: Runtime) -> dict[str, str]:
 def _stub(views: list[KernelView]) -> _Stub:
     first = views[0]
     schema = first.binding.function.func
-    context, *others = first.parameters
-    parameters = [context, *((f"[[maybe_unused]] {type_}", name) for type_, name in others)]
+    parameters = [(f"[[maybe_unused]] {type_}", name) for type_, name in first.parameters]
     comments = [
         names.comment(line)
         for view in views

@@ -41,6 +41,9 @@ class NativeFunction:
 
         entry = {
             "func": str(self.func),
+            # torchgen demands these two of some operators. They mean nothing to us.
+            "device_check": "NoCheck",
+            "dispatch": {"CompositeExplicitAutograd": "kernel"},
             "variants": ", ".join(sorted(self.variants)),
             "tags": sorted(self.tags - {"out", "inplace"}),  # torchgen derives these two.
             "use_const_ref_for_mutable_tensors": self.use_const_ref_for_mutable_tensors,

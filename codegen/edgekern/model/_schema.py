@@ -169,7 +169,8 @@ class FunctionSchema:
             return SchemaKind.inplace
         if self.out_arguments:
             return SchemaKind.out
-        if any(argument.is_write for argument in self.arguments):
+        # As in torchgen, writing to `self` shows only in the name.
+        if any(argument.is_write and argument.name != "self" for argument in self.arguments):
             return SchemaKind.mutable
         return SchemaKind.functional
 

@@ -70,6 +70,10 @@ inline Fit fit(const Order& declared, const Tensor& tensor, bool is_written) {
   return tensor.has_layout(order) ? Fit::Tied : Fit::WrongLayout;
 }
 
+// Lists and optionals nest either way round.
+template <typename Declared, typename T>
+Fit fit(const Declared& declared, const ListView<T>& list, bool is_written);
+
 template <typename Declared, typename T>
 Fit fit(const Declared& declared, const std::optional<T>& argument, bool is_written) {
   return argument ? fit(declared, *argument, is_written) : Fit::Literal;
