@@ -1,7 +1,8 @@
 # Compiler settings shared by the runtime, the built-in kernels and generated registries.
 include_guard(GLOBAL)
 
-set(_EDGEKERN_SECTION_FLAGS -ffunction-sections -fdata-sections
+# GCC for 32-bit Arm notes a change to its ABI, made in 2017, at each ArrayRef<int64_t> parameter.
+set(_EDGEKERN_SECTION_FLAGS -ffunction-sections -fdata-sections $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>
     CACHE INTERNAL "Lets the linker drop what is unused")
 set(_EDGEKERN_BARE_FLAGS -fno-exceptions -fno-rtti -fno-threadsafe-statics
     CACHE INTERNAL "Leaves nothing that needs libstdc++")

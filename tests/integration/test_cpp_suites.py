@@ -13,6 +13,7 @@ AARCH64 = (
 TOOLCHAINS = {
     "gcc-sanitizers": ({}, ["-DEDGEKERN_SANITIZE=ON"]),
     "clang": ({"clang++": "clang"}, ["-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++"]),
+    "emulated-avx512": ({}, ["-DEDGEKERN_ISA=avx512", "-DEDGEKERN_EMULATE_AVX512=ON"]),
     "aarch64": (
         {"aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu", "qemu-aarch64": "qemu-user"},
         AARCH64,
