@@ -4,7 +4,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
 
 function(edgekern_add_registry name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "RUNTIME;ATEN_YAML"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "LOADABLE" "RUNTIME;ATEN_YAML"
                         "YAML;SOURCES;MODELS;OPS;SELECTION;PROVIDED")
   if(NOT DEFINED arg_RUNTIME)
     set(arg_RUNTIME edgekern)
@@ -42,6 +42,9 @@ function(edgekern_add_registry name)
   else()
     set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_BARE_FLAGS})
   endif()
+  if(arg_LOADABLE)
+    _edgekern_add_loadable("${dir}")
+  endif()
 endfunction()
 
 # The helpers below read `name` and `arg_*` from edgekern_add_registry().
@@ -55,6 +58,8 @@ function(_edgekern_check_registry_arguments)
     set(fault "YAML needs at least one operator YAML file, or builtin")
   elseif(NOT arg_RUNTIME MATCHES "^(edgekern|executorch)$")
     set(fault "RUNTIME is edgekern or executorch, not '${arg_RUNTIME}'")
+  elseif(arg_LOADABLE AND NOT arg_RUNTIME STREQUAL "edgekern")
+    set(fault "LOADABLE needs the C API of RUNTIME edgekern; add a second registry for it")
   elseif("MODELS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
     # Most likely an unset variable, which would silently skip the coverage proof.
     set(fault "MODELS names no model")
@@ -62,6 +67,16 @@ function(_edgekern_check_registry_arguments)
     return()
   endif()
   message(FATAL_ERROR "edgekern_add_registry(${name}): ${fault}")
+endfunction()
+
+# libNAME.so: the registry and the C API, for edgekern.torch or any other caller of dlopen().
+function(_edgekern_add_loadable dir)
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/loadable.cpp.in" "${dir}/loadable.cpp" @ONLY)
+  add_library(${name}_loadable MODULE "${dir}/loadable.cpp")
+  target_link_libraries(${name}_loadable PRIVATE ${name})
+  set_target_properties(${name}_loadable PROPERTIES OUTPUT_NAME ${name})
+  set_target_properties(${name}_loadable ${name} edgekern_runtime edgekern_kernels PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default)
 endfunction()
 
 # Appends the generator's arguments to `command`, and the files among them to `inputs`.
