@@ -68,11 +68,11 @@ def _read_func(reader: Reader, node: Node) -> FunctionSchema | None:
     try:
         return parse_schema(node.text)
     except SchemaError as error:
-        reader.report.absorb(error, _location_in(reader, node, error.offset))
+        reader.report.absorb(error, location_in(reader, node, error.offset))
         return None
 
 
-def _location_in(reader: Reader, node: Scalar, offset: int) -> Location:
+def location_in(reader: Reader, node: Scalar, offset: int) -> Location:
     """Where a character of a scalar stands in the file, even if the scalar is folded or quoted.
 
     Folding changes only white space, so this walks over the other characters before the offset.

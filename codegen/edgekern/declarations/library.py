@@ -12,6 +12,7 @@ from edgekern.declarations.aten import AtenTable
 from edgekern.declarations.functions import FUNCTION_KEYS, read_function
 from edgekern.declarations.kernels import KERNEL_KEYS, KernelReader
 from edgekern.declarations.nodes import Mapping, Node, parse_documents
+from edgekern.declarations.outputs import read_outputs
 from edgekern.declarations.reader import Reader
 from edgekern.declarations.source import Source
 from edgekern.errors import DeclarationError, Location
@@ -32,7 +33,7 @@ _IGNORED_KEYS = (
     *("manual_cpp_binding", "manual_kernel_registration", "precomputed", "python_module"),
     *("structured", "structured_delegate", "structured_inherits", "ufunc_inner_loop"),
 )
-ENTRY_KEYS = (*FUNCTION_KEYS, *KERNEL_KEYS, *ALIAS_KEYS, "provided_by", *_IGNORED_KEYS)
+ENTRY_KEYS = (*FUNCTION_KEYS, *KERNEL_KEYS, *ALIAS_KEYS, "provided_by", "outputs", *_IGNORED_KEYS)
 
 
 def load_library(name: str, aten: AtenTable, report: Report) -> Library:
@@ -88,7 +89,9 @@ def _read_entry(reader: Reader, node: Node, aten: AtenTable, is_builtin: bool) -
     provided_by = reader.text(entry.get("provided_by"), "'provided_by'") or None
     schema = function.func if function else None
     kernels = KernelReader(reader, entry, schema, is_builtin).read(provided_by is not None)
-    return Operator(function, kernels, provided_by) if function else None
+    if function is None:
+        return None
+    return Operator(function, kernels, provided_by, read_outputs(reader, entry, function.func))
 
 
 def _warn_of_functional_forms(

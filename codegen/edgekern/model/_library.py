@@ -10,6 +10,7 @@ from edgekern.errors import Location
 from edgekern.model._function import NativeFunction
 from edgekern.model._index import BackendMetadata, ETKernelIndex, ETParsedYaml
 from edgekern.model._key import ETKernelKey, expand_keys
+from edgekern.model._outputs import Output
 from edgekern.model._pattern import KeyPattern
 
 
@@ -44,6 +45,7 @@ class Operator:
     kernels: tuple[Kernel, ...]
     # Who serves the calls that `kernels` do not, if the entry says that somebody does.
     provided_by: str | None = None
+    outputs: tuple[Output, ...] = ()
 
     def keys(self, kernel: Kernel) -> Iterator[ETKernelKey]:
         names = (argument.name for argument in self.function.func.tensor_arguments)
