@@ -28,6 +28,8 @@ class Site:
     message: str
     location: Location | None
     is_access: bool = False
+    # For an access: the positions of the parameters that its pointers may come from, if known.
+    parameters: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
