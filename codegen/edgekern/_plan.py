@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from edgekern import program
 from edgekern._report import Report
 from edgekern.declarations.aten import AtenTable
 from edgekern.declarations.library import BUILTIN, load_library
@@ -13,7 +14,6 @@ from edgekern.emit.validate import check_libraries
 from edgekern.errors import CoverageError, ProgramError, SelectionError
 from edgekern.model import OperatorName
 from edgekern.model._library import Library
-from edgekern.program import Program, read_program
 from edgekern.resolve.coverage import uncovered
 from edgekern.resolve.decisions import Decision, Providers, decide
 from edgekern.resolve.routes import Routes, merge_libraries
@@ -46,7 +46,7 @@ class Plan:
     # Every operator of the libraries, before selection.
     routes: Routes
     providers: Providers
-    programs: tuple[Program, ...]
+    programs: tuple[program.Program, ...]
     decisions: tuple[Decision, ...]
 
 
@@ -59,7 +59,7 @@ def make_plan(request: Request, report: Report) -> Plan:
     providers = load_providers(request.provided, aten, report)
     programs = tuple(_read_programs(request.models, report))
     report.raise_errors()
-    decisions = tuple(d for program in programs for d in decide(program, routes, providers))
+    decisions = tuple(d for model in programs for d in decide(model, routes, providers))
     return Plan(request, aten, libraries, routes, providers, programs, decisions)
 
 
@@ -107,9 +107,9 @@ def load_providers(provided: tuple[str, ...], aten: AtenTable, report: Report) -
     return Providers(frozenset(names), merge_libraries(libraries, report))
 
 
-def _read_programs(paths: Iterable[str], report: Report) -> Iterable[Program]:
+def _read_programs(paths: Iterable[str], report: Report) -> Iterable[program.Program]:
     for path in dict.fromkeys(paths):
         try:
-            yield read_program(path)
+            yield program.read_program(path)
         except ProgramError as error:
             report.absorb(error)

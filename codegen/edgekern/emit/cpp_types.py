@@ -55,6 +55,7 @@ def boxed_type(argument: Argument, signature: Runtime) -> str:
     return str(value_type(type_, signature))
 
 
+@cache
 def parameter_type(argument: Argument, signature: Runtime, const_outputs: bool = False) -> str:
     """`const_outputs` is the YAML's `use_const_ref_for_mutable_tensors`."""
     boxed = boxed_type(argument, signature)

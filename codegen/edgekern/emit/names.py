@@ -79,10 +79,18 @@ def distinct_identifiers(names: Iterable[str]) -> list[str]:
 
 def comment(text: object) -> str:
     """Text for a `//` comment: one line of ASCII that cannot splice the next line in."""
-    line = re.sub(r"[^ -~]", "?", re.sub(r"\s+", " ", str(text)))
-    return re.sub(r"\?(?=\?)", "? ", line).rstrip("\\ ")
+    line = str(text)
+    if not (line.isascii() and line.isprintable()) or "  " in line or "??" in line:
+        line = re.sub(r"[^ -~]", "?", re.sub(r"\s+", " ", line))
+        line = re.sub(r"\?(?=\?)", "? ", line)
+    return line.rstrip("\\ ")
 
 
 def origin(location: Location | None) -> str:
     """A place without its directory, so that output is the same in every checkout."""
-    return comment(f"{PurePath(location.path).name}:{location.line}") if location else ""
+    return f"{_file_name(location.path)}:{location.line}" if location else ""
+
+
+@cache
+def _file_name(path: str) -> str:
+    return comment(PurePath(path).name)

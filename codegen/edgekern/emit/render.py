@@ -30,6 +30,9 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        # Folding constants costs more than it saves when each template is rendered once.
+        optimized=False,
+        auto_reload=False,
     )
     environment.globals.update(abi_version=ABI_VERSION, declare=declare)
     environment.filters.update(number_rows=_number_rows, dtype_literal=dtype_literal)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from edgekern.emit import cpp_types, names
 from edgekern.emit.choice import ChoiceView, choice_view
@@ -113,8 +114,7 @@ def _operator_view(route: Route, runtime: Runtime, namespace: str, function: str
     schema = route.function.func
     identifiers = parameter_names(schema)
     parameters = tuple(
-        Parameter(name, cpp_types.parameter_type(a, runtime), cpp_types.boxed_type(a, runtime), a)
-        for name, a in zip(identifiers, schema.arguments, strict=True)
+        _parameter(name, a, runtime) for name, a in zip(identifiers, schema.arguments, strict=True)
     )
     return OperatorView(
         route=route,
@@ -131,6 +131,12 @@ def _operator_view(route: Route, runtime: Runtime, namespace: str, function: str
         kernels=tuple(_kernel_view(binding, runtime, identifiers) for binding in route.bindings),
         choice=choice_view(route, identifiers, runtime),
     )
+
+
+@cache
+def _parameter(name: str, argument: Argument, runtime: Runtime) -> Parameter:
+    type_ = cpp_types.parameter_type(argument, runtime)
+    return Parameter(name, type_, cpp_types.boxed_type(argument, runtime), argument)
 
 
 def parameter_names(schema: FunctionSchema) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NoReturn
 
 from edgekern._suggest import did_you_mean
@@ -44,6 +45,10 @@ _OPERATOR = re.compile(rf"(?:{_NAME}::)?{_NAME}(?:\.[A-Za-z0-9_]+)?")
 _ANNOTATION = re.compile(rf"\(\s*({_ALIASES})\s*(!?)\s*(?:->\s*({_ALIASES})\s*)?\)")
 _SUFFIX = re.compile(r"\?|\[\s*([0-9]{0,6})\s*\]")
 _DEFAULT = re.compile(rf"{_LITERAL}|\[\s*(?:{_LITERAL}(?:\s*,\s*{_LITERAL})*\s*)?\]")
+# A whole argument in its usual spelling. What this matches always parses, if its type is known.
+_USUAL_ARGUMENT = re.compile(
+    rf"(?:Tensor\([a-z]!?\)|({_NAME}))\??(?:\[[0-9]?\]\??)? {_NAME}(?:=[A-Za-z0-9_.]+)?(?=[,)])"
+)
 
 
 def parse_schema(text: str) -> FunctionSchema:
@@ -51,6 +56,12 @@ def parse_schema(text: str) -> FunctionSchema:
     if len(text) > MAX_SCHEMA_LENGTH:
         raise SchemaError(f"the schema is over the limit of {MAX_SCHEMA_LENGTH:,} characters")
     return _Parser(text).schema()
+
+
+@lru_cache(maxsize=4096)
+def _usual_argument(text: str, keyword_only: bool) -> Argument:
+    """Libraries repeat arguments such as `Tensor self` so often that each is parsed only once."""
+    return _Parser(text).parse_argument(keyword_only)
 
 
 class _Parser:
@@ -92,6 +103,13 @@ class _Parser:
         return tuple(arguments.values())
 
     def argument(self, keyword_only: bool) -> Argument:
+        usual = _USUAL_ARGUMENT.match(self.text, self.position)
+        if usual is None or (usual[1] or "Tensor") not in _BASE_TYPES:
+            return self.parse_argument(keyword_only)
+        self.position = usual.end()
+        return _usual_argument(usual[0], keyword_only)
+
+    def parse_argument(self, keyword_only: bool) -> Argument:
         type_, annotation = self.annotated_type()
         name = self.require(_IDENTIFIER, "an argument name")[0]
         default = self.require(_DEFAULT, "a default value")[0] if self.accept("=") else None

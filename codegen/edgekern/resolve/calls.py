@@ -36,7 +36,6 @@ class Call:
 
 
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
-    "Tensor": (program.Tensor,),
     "Scalar": (int, float, bool),
     "float": (float, int),
     "bool": (bool,),
@@ -62,6 +61,8 @@ def _has_type(value: program.Argument, type_: Type) -> bool:
             return value is None or _has_type(value, elem)
         case ListType(elem):
             return isinstance(value, tuple) and all(_has_type(item, elem) for item in value)
+        case BaseType("Tensor"):
+            return isinstance(value, program.Tensor)
         case BaseType(name):
             return type(value) in _PYTHON_TYPES.get(name, (int,))
 

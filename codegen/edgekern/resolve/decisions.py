@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from edgekern.program import PRIM_OPS, KernelCall, Program
+from edgekern.program import PRIM_OPS
 from edgekern.resolve.calls import Call, bind, misfit
 from edgekern.resolve.match import Match, choose
 from edgekern.resolve.routes import Route, Routes
+
+if TYPE_CHECKING:
+    from edgekern.program import KernelCall, Program
 
 
 @dataclass(frozen=True)

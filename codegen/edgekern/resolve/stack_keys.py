@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from edgekern import program
 from edgekern.declarations.selection_file import StackKey
 from edgekern.model import FunctionSchema, OptionalType
 from edgekern.model._dim_order import CHANNELS_LAST, CONTIGUOUS, covers
-from edgekern.program import KernelCall
 from edgekern.resolve.calls import Call, TensorMeta, tensors_in
 
 
@@ -33,13 +33,14 @@ def call_of(schema: FunctionSchema, key: StackKey) -> Call | None:
     return None
 
 
-def keys_of(call: KernelCall) -> Iterator[StackKey]:
-    """The call's key, and one more for each other dtype in a list, which that key would hide."""
+def keys_of(call: program.KernelCall) -> Iterator[StackKey]:
+    """The call's key, and one more for each dtype in a list that this key would hide."""
     values = [tensors for value in call.arguments if (tensors := tensors_in(value))]
     key = tuple((tensors[0].dtype, tensors[0].dim_order) for tensors in values)
     yield key
+    shown = {dtype for dtype, _ in key}
     for position, tensors in enumerate(values):
-        others = {t.dtype: t.dim_order for t in tensors if t.dtype != tensors[0].dtype}
+        others = {t.dtype: t.dim_order for t in tensors if t.dtype not in shown}
         for entry in others.items():
             yield (*key[:position], entry, *key[position + 1 :])
 

@@ -6,15 +6,18 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from edgekern import program
 from edgekern.errors import SchemaError
 from edgekern.model import FunctionSchema, OperatorName
 from edgekern.model._schema_parser import parse_schema
-from edgekern.program import Argument, KernelCall, Tensor
 from edgekern.resolve.calls import bind, misfit, tensors_in
 
 
 def suggest_entry(
-    name: OperatorName, schema: FunctionSchema | None, is_aten: bool, calls: Sequence[KernelCall]
+    name: OperatorName,
+    schema: FunctionSchema | None,
+    is_aten: bool,
+    calls: Sequence[program.KernelCall],
 ) -> Iterator[str]:
     if schema is None:
         yield "# A model does not record schemas; this one is inferred from the call."
@@ -33,7 +36,7 @@ def _quoted(text: str) -> str:
     return json.dumps(text) if ": " in text or " #" in text else text
 
 
-def _arg_meta(schema: FunctionSchema, site: KernelCall) -> str:
+def _arg_meta(schema: FunctionSchema, site: program.KernelCall) -> str:
     """The call's dtypes, in any layout. A list of mixed dtypes is left free."""
     if misfit(schema, site):
         return "null"
@@ -44,7 +47,7 @@ def _arg_meta(schema: FunctionSchema, site: KernelCall) -> str:
     return f"{{{', '.join(pairs)}}}" if pairs else "null"
 
 
-def _infer_schema(name: OperatorName, call: KernelCall) -> FunctionSchema | None:
+def _infer_schema(name: OperatorName, call: program.KernelCall) -> FunctionSchema | None:
     """The outs are the last arguments that the return slot repeats."""
     *values, returned = call.arguments or (None,)
     results = tensors_in(returned)
@@ -64,9 +67,9 @@ def _infer_schema(name: OperatorName, call: KernelCall) -> FunctionSchema | None
         return None
 
 
-def _type_of(value: Argument) -> str:
+def _type_of(value: program.Argument) -> str:
     if isinstance(value, tuple):
         return f"{'Tensor?' if None in value else _type_of(value[0]) if value else 'int'}[]"
     if value is None:
         return "Tensor?"
-    return "Tensor" if isinstance(value, Tensor) else type(value).__name__
+    return "Tensor" if isinstance(value, program.Tensor) else type(value).__name__
