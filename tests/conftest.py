@@ -23,6 +23,16 @@ def shared_folder(tmp_path_factory):
     return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
+@pytest.fixture(scope="session", autouse=True)
+def kernel_cache(shared_folder):
+    """Keeps launched kernels out of the user's cache, and the user's options out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EDGEKERN_CACHE_DIR", str(shared_folder / "kernel_cache"))
+        for option in ("THREADS", "CHECKED"):
+            patch.delenv(f"EDGEKERN_{option}", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def executorch(shared_folder):
     """The version that exports our models."""

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 __all__ = [
     "CoverageError",
+    "CppCompileError",
     "DeclarationError",
     "Diagnostic",
     "EdgekernError",
+    "InvalidCxxCompiler",
+    "KernelError",
+    "LaunchError",
     "Location",
     "ProgramError",
     "SchemaError",
@@ -100,3 +104,34 @@ class SelectionError(EdgekernError):
 
 class CoverageError(EdgekernError):
     """A model makes a call that no kernel takes."""
+
+
+class KernelError(EdgekernError, RuntimeError):
+    """A built kernel cannot be loaded or called from Python, or reports a failure."""
+
+
+class LaunchError(EdgekernError, TypeError, ValueError):
+    """`kernel[grid](...)` got a wrong argument, grid or option. Nothing ran."""
+
+
+class InvalidCxxCompiler(EdgekernError, RuntimeError):
+    """No C++ compiler was found, or the chosen one cannot build for this machine."""
+
+
+class CppCompileError(EdgekernError, RuntimeError):
+    """A compiler failed. `command` holds its words, and `output` all that it printed."""
+
+    _language = "C++"
+
+    def __init__(self, command: Sequence[str], output: str) -> None:
+        super().__init__(f"the {self._language} compiler failed")
+        self.command = tuple(command)
+        self.output = output
+        # Pickling calls the class with these.
+        self.args = (self.command, output)
+
+    def __str__(self) -> str:
+        import shlex
+
+        details = [f"command: {shlex.join(self.command)}", *self.output.splitlines()]
+        return "\n".join([super().__str__(), *(f"  {printable(line)}" for line in details)])
