@@ -32,13 +32,12 @@ def _write_forwarding_package() -> Path:
     identity = hashlib.sha256(os.fsencode(f"{sys.executable}\0{_CMAKE_DIR}")).hexdigest()[:16]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     directory = cache / "edgekern" / "cmake" / identity
-    config = (
+    head = (
         "# Written by `edgekern cmake-dir`.\n"
         f"set(_edgekern_installed_python {_quoted(sys.executable)})\n"
-        f"include({_quoted(_CMAKE_DIR / 'edgekernConfig.cmake')})\n"
     )
-    version = f"include({_quoted(_CMAKE_DIR / 'edgekernConfigVersion.cmake')})\n"
-    files = {"edgekernConfig.cmake": config, "edgekernConfigVersion.cmake": version}
+    names = ("edgekernConfig.cmake", "edgekernConfigVersion.cmake", "Codegen.cmake")
+    files = {name: f"{head}include({_quoted(_CMAKE_DIR / name)})\n" for name in names}
     write_changed(directory, files)
     return directory
 
