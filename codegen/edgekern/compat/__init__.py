@@ -1,0 +1,1 @@
+"""Stands in for other projects' tools. Public as command lines only."""

@@ -1,0 +1,1 @@
+"""The files of ExecuTorch's generator tools, under their names and in their formats."""
