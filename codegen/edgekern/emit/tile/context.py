@@ -1,0 +1,54 @@
+"""What the parts of the back end share while they write one kernel."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+from edgekern.emit.tile.forms import Uniform
+from edgekern.emit.tile.frame import Buffer, Frame
+from edgekern.emit.tile.interface import Site
+from edgekern.emit.tile.placement import Placement
+from edgekern.emit.tile.schedule import Schedule
+from edgekern.ir.ops import Value
+
+# One position for each axis: a C++ expression, or LANES for the axis that a vector runs along.
+Index = tuple[str, ...]
+LANES = "lanes"
+
+
+@dataclass(frozen=True)
+class Context:
+    placement: Placement
+    steps: Schedule
+    frame: Frame
+    buffer_names: dict[Buffer, str]
+    checked: bool
+    # The scalars that have been written so far.
+    scalars: dict[Value, Uniform] = field(default_factory=dict)
+    sites: list[Site] = field(default_factory=list)
+
+    def buffer(self, value: Value) -> str:
+        return self.buffer_names[self.frame.buffers[value]]
+
+    def fault(self, site: Site) -> int:
+        """The number that a program returns when it fails there."""
+        if site not in self.sites:
+            self.sites.append(site)
+        return self.sites.index(site) + 1
+
+
+def locate(shape: tuple[int, ...], index: Index) -> tuple[str, int]:
+    """An element's offset in a row-major tile at lane 0, and the step to the next lane, if any."""
+    terms, step = [], 0
+    for axis, position in enumerate(index):
+        stride = math.prod(shape[axis + 1 :])
+        if position == LANES:
+            step = stride
+        elif position != "0":
+            terms.append(position if stride == 1 else f"{position} * {stride}")
+    return " + ".join(terms) or "0", step
+
+
+def plus(*terms: str) -> str:
+    return " + ".join(term for term in terms if term != "0") or "0"
