@@ -150,7 +150,7 @@ def _pytorch_sources(custom: list[OperatorView], aten: AtenTable) -> dict[str, s
             namespaces.setdefault(name.namespace, []).append(op)
     support = pasted("torch_view.h") if _has_choice(custom) else ""
     kernels = "compat/RegisterCPU.cpp"
-    schemas = {name: [_definition(op) for op in found] for name, found in namespaces.items()}
+    schemas = {name: [_definition(op, aten) for op in found] for name, found in namespaces.items()}
     return {
         "RegisterCPUCustomOps.cpp": render(
             kernels, namespaces=namespaces, support=support, is_stub=False
@@ -160,8 +160,10 @@ def _pytorch_sources(custom: list[OperatorView], aten: AtenTable) -> dict[str, s
     }
 
 
-def _definition(op: OperatorView) -> tuple[str, list[str]]:
+def _definition(op: OperatorView, aten: AtenTable) -> tuple[str, list[str]]:
     """The schema as a C++ string, whose default values may hold any text, and the tags."""
     text = str(replace(op.schema, prints_namespace=False)).encode().decode("latin-1")
     escaped = re.sub(r'[^ -~]|["\\]|(?<=\?)\?', lambda m: f"\\{ord(m[0]):03o}", text)
-    return f'"{escaped}"', sorted(op.route.function.tags)
+    # torchgen tags `out` and `inplace` forms by itself, where PyTorch has those tags.
+    implied = {op.schema.kind().value}.intersection(aten.tags)
+    return f'"{escaped}"', sorted(op.route.function.tags | implied)
