@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 __all__ = [
+    "CompilationError",
+    "CompileTimeAssertionFailure",
     "CoverageError",
     "CppCompileError",
     "DeclarationError",
@@ -19,6 +21,7 @@ __all__ = [
     "ProgramError",
     "SchemaError",
     "SelectionError",
+    "UnsupportedLanguageConstruct",
 ]
 
 _EXCERPT_WIDTH = 160
@@ -44,7 +47,7 @@ class Diagnostic:
     message: str
     location: Location | None = None
     hint: str = ""
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
 
     def __str__(self) -> str:
         lines = [f"{self.location or 'edgekern'}: {self.severity}: {self.message}"]
@@ -135,3 +138,22 @@ class CppCompileError(EdgekernError, RuntimeError):
 
         details = [f"command: {shlex.join(self.command)}", *self.output.splitlines()]
         return "\n".join([super().__str__(), *(f"  {printable(line)}" for line in details)])
+
+
+class CompilationError(EdgekernError):
+    """A kernel in Python is wrong.
+
+    The first diagnostic is the fault. A note follows for each call that led there, innermost first.
+    """
+
+    @property
+    def location(self) -> Location | None:
+        return self.diagnostics[0].location
+
+
+class UnsupportedLanguageConstruct(CompilationError):
+    """A kernel uses a part of Python, or of Triton's library, that cannot be compiled."""
+
+
+class CompileTimeAssertionFailure(CompilationError):
+    """The condition of a `tl.static_assert` is false."""
