@@ -1,7 +1,10 @@
 # edgekern_add_registry(). docs/cmake.md describes its arguments.
 include_guard(GLOBAL)
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernIsa.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
+# Ninja understands a depfile's absolute paths, whatever version the project asks for.
+cmake_policy(SET CMP0116 NEW)
 
 function(edgekern_add_registry name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "LOADABLE" "RUNTIME;ATEN_YAML"
@@ -14,15 +17,17 @@ function(edgekern_add_registry name)
   # The generator writes only what changed, so the stamp, and not its files, says when it last ran.
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}_generated")
   set(stamp "${dir}/generated.stamp")
+  set(python "${dir}/${name}/python")
   _edgekern_generator(edgekern command inputs)
   _edgekern_registry_command(command inputs)
   _edgekern_registry_outputs("${dir}/${name}" headers sources)
   add_custom_command(
     OUTPUT "${stamp}"
-    BYPRODUCTS ${headers} ${sources}
-    COMMAND ${command} "--output=${dir}"
+    BYPRODUCTS ${headers} ${sources} "${python}/launchers.cpp" "${python}/programs.cpp"
+    COMMAND ${command} "--output=${dir}" "--depfile=${stamp}.d"
     COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS ${inputs}
+    DEPFILE "${stamp}.d"
     COMMENT "Generating the registry ${name}"
     VERBATIM)
   add_custom_target(${name}_generate DEPENDS "${stamp}")
@@ -33,6 +38,7 @@ function(edgekern_add_registry name)
   target_compile_options(${name} PRIVATE ${_EDGEKERN_SECTION_FLAGS})
   set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
   target_link_libraries(${name} PUBLIC edgekern::runtime)
+  _edgekern_add_python_kernels("${python}")
   if("builtin" IN_LIST arg_YAML)
     target_link_libraries(${name} PUBLIC edgekern::kernels)
   endif()
@@ -69,14 +75,32 @@ function(_edgekern_check_registry_arguments)
   message(FATAL_ERROR "edgekern_add_registry(${name}): ${fault}")
 endfunction()
 
+# Only the generator knows whether there are any. If not, these files are empty.
+function(_edgekern_add_python_kernels dir)
+  _edgekern_kernel_flags(flags)
+  list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
+  _edgekern_add_tuned_sources(${name} SOURCES ${name}/python/programs.cpp FLAGS ${flags} FILES tuned)
+  target_sources(${name} PRIVATE "${dir}/launchers.cpp")
+  # Python rounds after each operation.
+  set_source_files_properties("${dir}/launchers.cpp" PROPERTIES
+    COMPILE_OPTIONS "${flags};-ffp-contract=off")
+
+  # For these files alone, so that the user's own never see our internal headers.
+  get_target_property(includes edgekern_launch SOURCE_DIR)
+  set_source_files_properties("${dir}/launchers.cpp" ${tuned} PROPERTIES
+    INCLUDE_DIRECTORIES "${includes}"
+    COMPILE_DEFINITIONS "$<TARGET_PROPERTY:edgekern_launch,COMPILE_DEFINITIONS>")
+  target_link_libraries(${name} INTERFACE $<LINK_ONLY:edgekern_launch>)
+endfunction()
+
 # libNAME.so: the registry and the C API, for edgekern.torch or any other caller of dlopen().
 function(_edgekern_add_loadable dir)
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/loadable.cpp.in" "${dir}/loadable.cpp" @ONLY)
   add_library(${name}_loadable MODULE "${dir}/loadable.cpp")
   target_link_libraries(${name}_loadable PRIVATE ${name})
   set_target_properties(${name}_loadable PROPERTIES OUTPUT_NAME ${name})
-  set_target_properties(${name}_loadable ${name} edgekern_runtime edgekern_kernels PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default)
+  set_target_properties(${name}_loadable ${name} edgekern_runtime edgekern_launch edgekern_kernels
+    PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default)
 endfunction()
 
 # Appends the generator's arguments to `command`, and the files among them to `inputs`.

@@ -1,6 +1,8 @@
 # Everything that the built-in operators share. Their entry points, in cpu/ops/, are compiled by
 # each registry that selects them.
-set(EDGEKERN_ISA auto CACHE STRING "Instruction set of the built-in kernels")
+include(../cmake/EdgekernIsa.cmake)
+
+set(EDGEKERN_ISA auto CACHE STRING "Instruction set of the built-in and Python kernels")
 set(isas auto generic avx2 avx512 neon)
 set_property(CACHE EDGEKERN_ISA PROPERTY STRINGS ${isas})
 if(NOT EDGEKERN_ISA IN_LIST isas)
@@ -37,6 +39,11 @@ elseif(NOT EDGEKERN_ISA STREQUAL "auto")
     "EDGEKERN_ISA is ${EDGEKERN_ISA}, but this compiler's target allows only: auto, ${possible}")
 endif()
 
+# The little that Python kernels need, apart so that they can do without the rest.
+add_library(edgekern_launch STATIC cpu/isa.cpp cpu/loop_nest.cpp tile/launch.cpp tile/pointwise.cpp)
+set_target_properties(edgekern_launch PROPERTIES EDGEKERN_PATHS "${paths}")
+target_link_libraries(edgekern_launch PUBLIC edgekern::runtime)
+
 add_library(edgekern_kernels STATIC
   cpu/activation.cpp
   cpu/average_pool.cpp
@@ -46,66 +53,29 @@ add_library(edgekern_kernels STATIC
   cpu/convolution_call.cpp
   cpu/convolution_direct.cpp
   cpu/gemm.cpp
-  cpu/isa.cpp
   cpu/linear.cpp
-  cpu/loop_nest.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp)
 add_library(edgekern::kernels ALIAS edgekern_kernels)
-set_target_properties(edgekern_kernels PROPERTIES EDGEKERN_PATHS "${paths}")
+target_link_libraries(edgekern_kernels PUBLIC edgekern_launch)
 
-# Adds each source to `target` once for every path. CMake gives a file one set of flags in a
-# directory, so each path gets a file of its own that includes the source.
-function(_edgekern_add_tuned_sources target)
-  set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 -mavx512f -mfma)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # At -Os, GCC leaves out vzeroupper, which slows all SSE code that follows severalfold.
-    list(APPEND flags_avx2 -O2)
-    list(APPEND flags_avx512 -O2)
-    # Its early scheduler hoists so many loads that the GEMM's sums no longer fit the registers.
-    set(flags_neon -fno-schedule-insns)
-  endif()
-  get_target_property(paths edgekern_kernels EDGEKERN_PATHS)
-  foreach(path IN LISTS paths)
-    string(TOUPPER "EDGEKERN_SIMD_${path}" macro)
-    foreach(source IN LISTS ARGN)
-      cmake_path(GET source STEM stem)
-      set(file "${CMAKE_CURRENT_BINARY_DIR}/${stem}_${path}.cpp")
-      file(CONFIGURE OUTPUT "${file}" CONTENT "#define @macro@\n#include \"@source@\"\n" @ONLY)
-      set_source_files_properties("${file}" PROPERTIES COMPILE_OPTIONS "${flags_${path}}")
-      target_sources(${target} PRIVATE "${file}")
-    endforeach()
-  endforeach()
-endfunction()
-
-_edgekern_add_tuned_sources(edgekern_kernels
+_edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/convolution.cpp
   cpu/tuned/exponentials.cpp
   cpu/tuned/gemm.cpp
   cpu/tuned/gemv.cpp
   cpu/tuned/lines.cpp)
 
-target_include_directories(edgekern_kernels PUBLIC .)
-target_link_libraries(edgekern_kernels PUBLIC edgekern::runtime)
-_edgekern_embedded_options(edgekern_kernels)
+_edgekern_kernel_flags(flags)
 list(LENGTH paths path_count)
-if(path_count EQUAL 1)
-  target_compile_definitions(edgekern_kernels PRIVATE EDGEKERN_ONLY_ISA=${paths})
-endif()
-
-# One file's flags must not reach another, as they would in a unity build.
-set_target_properties(edgekern_kernels PROPERTIES UNITY_BUILD OFF)
-
-# These follow the project's own flags, and so win over them: the kernels are always optimised, for
-# size if that was asked for, and they rely on NaN, infinity and the order of additions.
-if(CMAKE_CXX_FLAGS MATCHES "(^| )-O[sz]")
-  set(level -Os)
-else()
-  set(level "$<IF:$<CONFIG:MinSizeRel>,-Os,-O2>")
-endif()
-target_compile_options(edgekern_kernels PRIVATE
-  ${level} -fno-fast-math -fno-math-errno -ffp-contract=fast)
-# On 32-bit Arm, GCC remarks on each ArrayRef<int64_t> argument that its ABI changed in GCC 7.
-target_compile_options(edgekern_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+foreach(target edgekern_launch edgekern_kernels)
+  target_include_directories(${target} PUBLIC .)
+  _edgekern_embedded_options(${target})
+  target_compile_options(${target} PRIVATE ${flags})
+  if(path_count EQUAL 1)
+    target_compile_definitions(${target} PRIVATE EDGEKERN_ONLY_ISA=${paths})
+  endif()
+  # Files have private names in common.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+endforeach()

@@ -37,6 +37,13 @@ class Request:
     def is_selective(self) -> bool:
         return bool(self.models or self.selections) or self.ops is not None
 
+    @property
+    def files(self) -> list[str]:
+        """The paths among the fields."""
+        libraries = [*self.libraries, *filter(is_library_name, self.provided)]
+        named = [*libraries, *self.models, *self.selections, self.aten_yaml_path]
+        return [path for path in dict.fromkeys(named) if path and path != BUILTIN]
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -25,7 +25,7 @@ bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted;
 Isa best_isa() {
   unsigned eax, ebx, ecx, edx;
   if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx)) return Isa::generic;
-  if (!has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA)) return Isa::generic;
+  if (!has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return Isa::generic;
 
   unsigned saved_state;
   __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(edx) : "c"(0));

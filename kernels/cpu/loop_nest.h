@@ -22,6 +22,7 @@ class LoopNest {
 
   int depth() const { return depth_; }
   Loop& operator[](int index) { return loops_[index]; }
+  const Loop& operator[](int index) const { return loops_[index]; }
 
   Loop remove(int index);
 

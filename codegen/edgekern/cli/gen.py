@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from edgekern._files import write_changed
 from edgekern._plan import make_plan, prove_coverage, select
 from edgekern._report import Report
 from edgekern.cli.request import request_from
 from edgekern.declarations.library import BUILTIN
+from edgekern.emit.depfile import depfile
+from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
 from edgekern.model._library import Runtime
@@ -23,5 +26,10 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     check_registry_name(arguments.name, routes, report)
     report.raise_errors()
     has_builtin = BUILTIN in request.libraries
-    files = registry_files(routes, arguments.name, runtime, request.is_selective, has_builtin)
+    name, python = arguments.name, compile_python_kernels(routes, arguments.name, report)
+    files = registry_files(python.routes, name, runtime, request.is_selective, has_builtin)
+    files |= {f"{name}/{path}": text for path, text in python.files.items()}
     write_changed(arguments.output, files)
+    if path := arguments.depfile:
+        inputs = [*map(Path, request.files), *python.dependencies]
+        write_changed(path.parent, {path.name: depfile(path.parent / path.stem, inputs)})

@@ -44,6 +44,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_models(gen)
     _add_repeated(gen, "--ops", "A,B", "select these operators; '' selects none")
     _add_repeated(gen, "--selection", "F.yaml", "select what a selected_operators.yaml does")
+    gen.add_argument(
+        "--depfile", metavar="T.d", type=Path, help="write a Make rule: T needs the files read"
+    )
 
     stubs = command("stubs", "stubs", "Write kernel skeletons that compile. Never overwrites.")
     _add_libraries(stubs)

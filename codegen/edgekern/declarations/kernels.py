@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from edgekern.declarations.arg_meta import PatternReader
 from edgekern.declarations.nodes import Mapping, Node, Scalar
+from edgekern.declarations.python_kernels import PYTHON_KEYS, read_python_kernel
 from edgekern.declarations.reader import Reader
 from edgekern.model import FunctionSchema
 from edgekern.model._index import CPU_DISPATCH_KEYS
@@ -19,7 +20,8 @@ MAX_KERNELS = 1024
 MAX_KERNEL_NAME_LENGTH = 200
 
 KERNEL_KEYS = ("kernels", "dispatch", "signature")
-ITEM_KEYS = ("kernel_name", "arg_meta", "signature")
+_NAMING_KEYS = ("kernel_name", *PYTHON_KEYS)
+ITEM_KEYS = (*_NAMING_KEYS, "arg_meta", "signature")
 
 _QUALIFIED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _SIGNATURES = tuple(runtime.value for runtime in Runtime)
@@ -71,9 +73,15 @@ class KernelReader:
         pattern = self._patterns.read(item.get("arg_meta"))
         signature = self._read_signature(item) or self._signature
         source = self._reader.text(item.get("source"), "'source'")
-        if (name := item.get("kernel_name")) is None:
-            self._reader.error(item, "a kernel needs a 'kernel_name'")
+        named = [(key, name) for key in _NAMING_KEYS if (name := item.get(key))]
+        if len(named) != 1:
+            message = "a kernel needs a 'kernel_name', or else one of 'python' and 'pointwise'"
+            self._reader.error(item, message)
             return None
+        key, name = named[0]
+        if key in PYTHON_KEYS:
+            kernel = read_python_kernel(self._reader, key, name, self._schema)
+            return kernel and replace(kernel, pattern=pattern)
         kernel = self._named(name)
         return kernel and replace(kernel, pattern=pattern, signature=signature, source=source)
 
@@ -134,7 +142,8 @@ class KernelReader:
         if self._reader.report.error_count > errors:
             return
         for first, second in itertools.combinations(kernels, 2):
-            if first.name != second.name and are_ambiguous(first.pattern, second.pattern):
+            is_same = (first.name, first.python) == (second.name, second.python)
+            if not is_same and are_ambiguous(first.pattern, second.pattern):
                 self._reader.report.error(
                     f"{second.name} and {first.name} (line {first.location.line}) overlap, "
                     "and neither is more specific, so some calls are ambiguous",

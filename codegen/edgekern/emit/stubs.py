@@ -25,11 +25,11 @@ class _Stub:
 
 
 def stub_files(routes: Routes, runtime: Runtime) -> dict[str, str]:
-    """One file for each kernel name, with all its overloads. Built-in kernels need none."""
+    """One file for each kernel name, with all its overloads. Built-in and Python kernels get none."""
     by_name: dict[str, dict[tuple[str, ...], list[KernelView]]] = defaultdict(dict)
     for operator in operator_views(routes.values(), runtime):
         for view in operator.kernels:
-            if view.binding.kernel.source is None:
+            if view.binding.kernel.source is None and view.binding.kernel.python is None:
                 by_name[view.binding.kernel.name].setdefault(view.identity, []).append(view)
 
     files: dict[str, str] = {}

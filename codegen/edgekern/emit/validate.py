@@ -26,7 +26,7 @@ def check_libraries(libraries: Iterable[Library], report: Report) -> None:
         faults = list(schema_faults(function.func))
         for fault, hint in faults:
             report.error(f"{function.name}: {fault}", function.location, hint)
-        for kernel in operator.kernels:
+        for kernel in (kernel for kernel in operator.kernels if not kernel.python):
             _check_name(kernel, report)
             if not faults:
                 kernels.append((kernel, function))

@@ -22,8 +22,18 @@ class Runtime(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class PythonSource:
+    """The file that defines a Python kernel's function."""
+
+    path: str
+    file_name: str
+    # Whether the function is one element's arithmetic. If not, it is a launcher.
+    is_pointwise: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Kernel:
-    """One C++ function, and the calls that it takes."""
+    """One C++ or Python function, and the calls that it takes."""
 
     cpp_namespace: str
     function: str
@@ -33,9 +43,12 @@ class Kernel:
     signature: Runtime | None = None
     # For a built-in kernel, the file in kernels/cpu/ops/ that defines it.
     source: str | None = None
+    python: PythonSource | None = None
 
     @property
     def name(self) -> str:
+        if self.python:
+            return f"{self.python.file_name}:{self.function}"
         return f"{self.cpp_namespace}::{self.function}"
 
 

@@ -22,7 +22,7 @@ if(EDGEKERN_SANITIZE)
 endif()
 
 # This test compiles exp itself, as the library would.
-_edgekern_add_tuned_sources(kernels_math_test simd_probe.cpp)
+_edgekern_add_tuned_sources(kernels_math_test SOURCES simd_probe.cpp)
 foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS)
   set_property(TARGET kernels_math_test APPEND PROPERTY ${property}
     "$<TARGET_PROPERTY:edgekern_kernels,${property}>")
@@ -34,6 +34,6 @@ if(EDGEKERN_EMULATE_AVX512)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "_avx512\\.cpp$")
     set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
-      PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-Wno-psabi")
+      PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-Wno-psabi")
   endforeach()
 endif()

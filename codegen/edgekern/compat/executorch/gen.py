@@ -125,7 +125,8 @@ def _providers(given: list[str] | None, aten: AtenTable, report: Report) -> Prov
 def _check_signatures(routes: Routes, report: Report) -> None:
     for kernel in (binding.kernel for route in routes.values() for binding in route.bindings):
         if kernel.signature is Runtime.EDGEKERN:
-            message = f"{kernel.name} has edgekern's signature, and so needs its headers"
+            why = "is written in Python" if kernel.python else "has edgekern's signature"
+            message = f"{kernel.name} {why}, and so needs edgekern's headers"
             report.error(message, kernel.location, "use `edgekern gen --runtime executorch`")
 
 

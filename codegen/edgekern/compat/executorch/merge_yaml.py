@@ -48,6 +48,9 @@ def _run(arguments: argparse.Namespace, report: Report) -> None:
 
 
 def _by_name(library: Library, report: Report) -> dict[OperatorName, _Declared]:
+    for kernel in (k for operator in library.operators for k in operator.kernels if k.python):
+        message = f"{kernel.name} is written in Python, and so cannot move to another file"
+        report.error(message, kernel.location, "give both libraries to `edgekern gen`")
     pairs = zip(library.operators, read_entries(library.name, report), strict=True)
     return {operator.function.name: _Declared(operator, entry) for operator, entry in pairs}
 

@@ -1,0 +1,50 @@
+"""Turns a registry's Python kernels into C++ ones. Without any, no compiler is even imported."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edgekern._report import Report
+from edgekern.emit import names
+from edgekern.emit.render import render
+from edgekern.resolve.routes import Binding, Routes
+
+_FILES = ("python/launchers.cpp", "python/programs.cpp")
+
+
+@dataclass(frozen=True)
+class PythonKernels:
+    # Here every kernel is a C++ function.
+    routes: Routes
+    files: dict[str, str]
+    # The Python files that were read.
+    dependencies: list[Path]
+
+
+def compile_python_kernels(routes: Routes, registry: str, report: Report) -> PythonKernels:
+    """The functions are in the registry's namespace, so two registries never define the same."""
+    scope = names.Scope()
+    bindings: dict[str, Binding] = {}
+
+    def bind(binding: Binding) -> Binding:
+        if binding.kernel.python is None:
+            return binding
+        name = binding.function.name
+        function = scope.claim(f"python_{name.namespace}_{name.unqualified.replace('.', '_')}")
+        bindings[function] = binding
+        kernel = replace(
+            binding.kernel, cpp_namespace=f"{registry}::detail", function=function, python=None
+        )
+        return replace(binding, kernel=kernel)
+
+    bound = {
+        name: replace(route, bindings=tuple(map(bind, route.bindings)))
+        for name, route in routes.items()
+    }
+    if not bindings:
+        empty = render("python/none.cpp")
+        return PythonKernels(routes, dict.fromkeys(_FILES, empty), [])
+    from edgekern.emit.host.files import python_files
+
+    return PythonKernels(bound, *python_files(bindings, registry, report))

@@ -1,0 +1,36 @@
+"""The pointwise table: the arithmetic of each pointwise operator, written once.
+
+A function takes the operator's inputs in schema order and gives its result. It never sees a 16-bit
+float, since its callers widen those to float32. `pointwise: NAME` in operator YAML makes standalone
+kernels from it, and fused kernels call it.
+"""
+
+import edgekern
+import edgekern.language as tl
+from edgekern.language.extra import libdevice
+
+
+@edgekern.jit
+def relu(x):
+    # Unlike tl.maximum, this keeps a NaN.
+    return tl.where(x < 0, 0, x)
+
+
+@edgekern.jit
+def sigmoid(x):
+    return 1 / (1 + tl.exp(-x))
+
+
+@edgekern.jit
+def silu(x):
+    return x / (1 + tl.exp(-x))
+
+
+@edgekern.jit
+def tanh(x):
+    return libdevice.tanh(x)
+
+
+@edgekern.jit
+def gelu(x):
+    return 0.5 * x * (1 + tl.erf(x * 0.7071067811865476))
