@@ -6,17 +6,17 @@ as a key: a Kind, a constant's key, or `(tuple type, *keys)` for a tuple of argu
 
 from __future__ import annotations
 
-import struct
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
-from edgekern.frontend import Constexpr
+from edgekern.frontend import Argument, Constexpr
 from edgekern.frontend.function import Decorated
+from edgekern.frontend.real_triton import adopt, is_tritons
 from edgekern.ir.types import DType
 from edgekern.language import constexpr
 from edgekern.launch.arrays import Span, read_array, read_tensor
-from edgekern.launch.kinds import DTYPES_BY_NAME, SCALARS, BadArgument, Kind
+from edgekern.launch.kinds import SCALARS, BadArgument, Kind
 
 Reader = Callable[[Any, list[float], list[Span]], Hashable]
 
@@ -93,7 +93,8 @@ class _Readers(dict[type, Reader]):
             (_class_if_imported("numpy", "generic"), _read_numpy_scalar),
             (_class_if_imported("torch", "Tensor"), read_tensor),
         ]
-        self[cls] = next((reader for base, reader in choices if issubclass(cls, base)), _refuse)
+        other = read_constant if is_tritons(cls.__module__) else _refuse
+        self[cls] = next((reader for base, reader in choices if issubclass(cls, base)), other)
         return self[cls]
 
 
@@ -110,65 +111,49 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, constexpr):
+    if isinstance(value := adopt(value), constexpr):
         return _plain(value.value)
     return value.item() if _is_instance(value, "numpy", "generic") else value
 
 
 def annotated_reader(dtype: DType) -> Reader:
     """For a parameter such as `n: tl.int64`. As in Triton, a number takes that type."""
-    kind = SCALARS[dtype]
+    # The front end narrows a float to 16 bits.
+    kind = _FLOAT32 if dtype.is_float and dtype.bits == 16 else SCALARS[dtype]
 
     def read(value: Any, words: list[float], spans: list[Span]) -> Hashable:
-        number = _plain(value)
+        number = value if type(value) is int else _plain(value)
         if not isinstance(number, int | float):
             return READERS[type(value)](value, words, spans)
-        words.append(_convert(number, dtype))
+        words.append(convert(number))
         return kind
 
+    convert = bool if dtype is DType.BOOL else _to_float if dtype.is_float else _to_integer(dtype)
     return read
 
 
-def _convert(number: float, dtype: DType) -> float:
-    name = dtype.name.lower()
-    if dtype is DType.BOOL:
-        return bool(number)
-    if dtype.is_float:
-        try:
-            return _round_to_16_bits(number, dtype) if dtype.bits == 16 else float(number)
-        except OverflowError:
-            raise BadArgument(f"does not fit in {name}") from None
-    if not isinstance(number, int):
-        raise BadArgument(f"is {number}, but the parameter is {name}")
+def _to_float(number: float) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        raise BadArgument("is too large for a float") from None
+
+
+def _to_integer(dtype: DType) -> Callable[[float], float]:
     lowest = -(2 ** (dtype.bits - 1)) if dtype.is_signed else 0
-    if not lowest <= number < lowest + 2**dtype.bits:
-        raise BadArgument(f"does not fit in {name}")
-    return number
+    end = lowest + 2**dtype.bits
+
+    def convert(number: float) -> float:
+        if not isinstance(number, int):
+            raise BadArgument(f"is {number}, but the parameter is {dtype.name.lower()}")
+        if not lowest <= number < end:
+            raise BadArgument(f"does not fit in {dtype.name.lower()}")
+        return number
+
+    return convert
 
 
-def _round_to_16_bits(number: float, dtype: DType) -> float:
-    """A kernel holds such a scalar as a float that is already rounded."""
-    if dtype is DType.FLOAT16:
-        return float(struct.unpack("e", struct.pack("e", number))[0])
-    (bits,) = struct.unpack("=I", struct.pack("=f", number))
-    bits = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000
-    return float(struct.unpack("=f", struct.pack("=I", bits))[0])
-
-
-def annotated_dtype(annotation: object) -> DType | None:
-    """Takes `tl.int64`, `"tl.int64"`, `"i64"` and `int`."""
-    text = annotation.__name__ if isinstance(annotation, type) else str(annotation)
-    return _ANNOTATIONS.get(text.rpartition(".")[2])
-
-
-_ANNOTATIONS = {
-    **DTYPES_BY_NAME,
-    **{dtype.value: dtype for dtype in DType},
-    **{"int": DType.INT32, "float": DType.FLOAT32, "int1": DType.BOOL, "u1": DType.BOOL},
-}
-
-
-def declare(name: str, value: Any, key: Any, parameters: list[tuple[str, Kind]]) -> Any:
+def declare(name: str, value: Any, key: Any, parameters: list[tuple[str, Kind]]) -> Argument:
     """What the front end takes for an argument. Appends the run-time parameters that it makes."""
     if isinstance(key, Kind):
         parameters.append((name, key))
@@ -180,3 +165,11 @@ def declare(name: str, value: Any, key: Any, parameters: list[tuple[str, Kind]])
         for index, (item, item_key) in enumerate(zip(value, key[1:], strict=True))
     ]
     return value._make(items) if hasattr(value, "_make") else tuple(items)
+
+
+def constants_in(declared: Iterable[Argument]) -> Iterator[object]:
+    for argument in declared:
+        if isinstance(argument, Constexpr):
+            yield argument.value
+        elif isinstance(argument, tuple):
+            yield from constants_in(argument)

@@ -21,10 +21,8 @@ class Dump:
         self._folder = None
         self._numbers = itertools.count()
         if options.dump_dir:
-            text = to_text(module)
-            tag = digest(text, repr((sorted(overlaps), options.checked)))[:8]
+            tag = digest(to_text(module), repr((sorted(overlaps), options.checked)))[:8]
             self._folder = options.dump_dir / f"{_file_name(module.kernel.name)}-{tag}"
-            self.after_pass("front_end", text)
 
     def __bool__(self) -> bool:
         return self._folder is not None

@@ -6,21 +6,20 @@ slow in Python.
 
 from __future__ import annotations
 
-import inspect
 import operator
 from collections.abc import Hashable, Mapping
 from typing import Any, NoReturn
 
 from edgekern._suggest import did_you_mean
 from edgekern.errors import Diagnostic, LaunchError
-from edgekern.frontend.function import Decorated
+from edgekern.frontend.function import LAUNCH_OPTIONS, Decorated
 from edgekern.launch import arguments as readers
 from edgekern.launch.arguments import READERS, Reader
 from edgekern.launch.arrays import Span, overlapping_pairs
 from edgekern.launch.kinds import BadArgument, Kind
 from edgekern.launch.options import KEYWORDS, LaunchOptions, read_options
 from edgekern.launch.specialisation import Specialisation
-from edgekern.launch.watch import Watch, functions_in
+from edgekern.launch.watch import Watch
 
 _ATTRIBUTE = "_launcher"
 
@@ -43,15 +42,16 @@ class _Launcher:
         parameters = self._function.signature.parameters
         self._names = tuple(parameters)
         self._defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
-        self._readers = tuple((name, self._reader(p)) for name, p in parameters.items())
+        self._readers = tuple((name, self._reader(name)) for name in parameters)
         # A parameter keeps its name, even if an option has it too.
         self._option_names = KEYWORDS - parameters.keys()
+        self._ignored = LAUNCH_OPTIONS - parameters.keys()
         self._compiled: dict[Hashable, tuple[Specialisation, Watch]] = {}
 
-    def _reader(self, parameter: inspect.Parameter) -> Reader | None:
-        if parameter.name in self._function.constexpr_names:
+    def _reader(self, name: str) -> Reader | None:
+        if name in self._function.constexpr_names:
             return readers.read_constant
-        dtype = readers.annotated_dtype(parameter.annotation)
+        dtype = self._function.declared_dtypes.get(name)
         return readers.annotated_reader(dtype) if dtype else None
 
     def launch(self, grid: object, args: tuple[object, ...], kwargs: Mapping[str, object]) -> None:
@@ -100,13 +100,21 @@ class _Launcher:
             name: readers.declare(name, arguments[name], key, parameters)
             for name, key in zip(self._names, keys, strict=True)
         }
-        watch = Watch([self._function, *functions_in(arguments.values())])
+        watch = Watch([self._function, *readers.constants_in(declared.values())])
         return Specialisation(self._function, declared, parameters, overlaps, options), watch
 
     def _complete(self, arguments: dict[str, object]) -> dict[str, object]:
-        if self._defaults:
-            arguments = self._defaults | arguments
-        return self._decorated.complete(arguments)
+        if self._decorated.layers:
+            try:
+                return self._decorated.complete(arguments)
+            except KeyError as error:
+                if error.args and error.args[0] in self._names:  # A heuristic asked for it.
+                    self._fail(f"no argument is given for {error}")
+                raise
+        # The same, more quickly.
+        if not self._ignored.isdisjoint(arguments):
+            arguments = {n: value for n, value in arguments.items() if n not in self._ignored}
+        return self._defaults | arguments if self._defaults else arguments
 
     def _counts(self, grid: Any) -> tuple[int, int, int]:
         try:

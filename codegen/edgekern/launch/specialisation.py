@@ -5,12 +5,11 @@ from __future__ import annotations
 import struct
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from edgekern.emit.tile.interface import Options
 from edgekern.emit.tile.kernel import render_kernel
 from edgekern.errors import Diagnostic, LaunchError
-from edgekern.frontend import compile_kernel
+from edgekern.frontend import Argument, compile_kernel
 from edgekern.frontend.function import KernelFunction
 from edgekern.ir.ops import Module, Print
 from edgekern.launch import library
@@ -25,7 +24,7 @@ class Specialisation:
     def __init__(
         self,
         function: KernelFunction,
-        declared: Mapping[str, Any],
+        declared: Mapping[str, Argument],
         parameters: Sequence[tuple[str, Kind]],
         overlaps: frozenset[tuple[int, int]],
         options: LaunchOptions,

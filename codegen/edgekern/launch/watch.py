@@ -1,59 +1,47 @@
-"""Notices when a global that a kernel uses is rebound, as happens in a notebook."""
+"""Notices when a name that a kernel takes from around it is rebound, as happens in a notebook."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from types import CodeType, ModuleType
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from types import ModuleType
 
-from edgekern.frontend.function import Decorated, KernelFunction
-from edgekern.language import constexpr
+from edgekern.frontend.fingerprint import reachable_functions
+from edgekern.frontend.function import ABSENT, KernelFunction
+from edgekern.frontend.real_triton import is_tritons
+
+LookUp = Callable[[str], object]
 
 
 class Watch:
-    """Compares identities, since a fingerprint would cost more than the rest of a launch."""
+    """Compares identities, since a fingerprint would cost many times the rest of a launch."""
 
-    def __init__(self, functions: Iterable[KernelFunction]) -> None:
-        self._bindings: list[tuple[dict[str, Any], str, object]] = []
-        pending, seen = list(functions), set()
-        while pending:
-            if (function := pending.pop()) not in seen:
-                seen.add(function)
-                found = list(_bindings(function))
-                self._bindings += found
-                pending += functions_in(value for _, _, value in found)
+    def __init__(self, roots: Iterable[object]) -> None:
+        """`roots` are the kernel and its compile-time arguments."""
+        places = (place for each in reachable_functions(list(roots)) for place in _places(each))
+        self._bindings = [(look_up, name, look_up(name)) for look_up, name in dict.fromkeys(places)]
 
     def changed(self) -> bool:
-        for scope, name, value in self._bindings:  # noqa: SIM110 (a generator is slower)
-            if scope.get(name) is not value:
+        for look_up, name, value in self._bindings:  # noqa: SIM110 (a generator is slower)
+            if look_up(name) is not value:
                 return True
         return False
 
 
-def functions_in(values: Iterable[object]) -> Iterator[KernelFunction]:
-    for value in values:
-        if isinstance(value, Decorated):
-            yield value.function
-        elif isinstance(value, constexpr):
-            yield from functions_in([value.value])
-        elif isinstance(value, tuple):
-            yield from functions_in(value)
-
-
-def _bindings(function: KernelFunction) -> Iterator[tuple[dict[str, Any], str, object]]:
-    """Bytecode lists globals and attributes together, so each name is tried in each module."""
-    names = set(_names(function.python_function.__code__))
-    own = function.python_function.__globals__
-    modules = [own[name] for name in names if isinstance(own.get(name), ModuleType)]
-    foreign = [vars(m) for m in modules if not m.__name__.startswith("edgekern.")]
-    for scope in (own, *foreign):
-        for name in names & scope.keys():
-            if not isinstance(scope[name], ModuleType):
-                yield scope, name, scope[name]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _places(function: KernelFunction) -> Iterator[tuple[LookUp, str]]:
+    code = function.python_function.__code__
+    for path in function.outer_paths:
+        if path[0] in (*code.co_varnames, *code.co_cellvars):
+            continue
+        is_enclosed = path[0] in code.co_freevars
+        look_up: LookUp = (
+            function.outer if is_enclosed else function.python_function.__globals__.get
+        )
+        for name in path:
+            value = look_up(name)
+            if not isinstance(value, ModuleType):
+                if value is not None and value is not ABSENT:
+                    yield look_up, name
+                break
+            if value.__name__.partition(".")[0] == "edgekern" or is_tritons(value.__name__):
+                break
+            look_up = vars(value).get
