@@ -3,6 +3,7 @@ option(EDGEKERN_DEBUG_CHECKS "Check indices into tensors' sizes and lists at run
 
 add_library(edgekern_runtime STATIC
   src/boxed_call.cpp
+  src/call_scope.cpp
   src/error.cpp
   src/platform.cpp
   src/registry.cpp)

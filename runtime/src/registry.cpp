@@ -6,6 +6,8 @@
 // code.
 #include "edgekern/registry.h"
 
+#include <cstring>
+
 #include "edgekern/detail/boxed_call.h"
 
 namespace edgekern {
@@ -13,16 +15,21 @@ namespace {
 
 using detail::BoxedCall;
 
-// 32-bit FNV-1a, with the high bits folded into the low ones. emit/name_table.py must agree.
-uint32_t hash(const char* name) {
-  uint32_t state = 2166136261u;
-  for (; *name; ++name) state = (state ^ static_cast<uint8_t>(*name)) * 16777619u;
-  return state ^ (state >> 15);
+constexpr size_t kShortestName = 4;  // As in "a::b".
+
+uint32_t mix(uint32_t state, const char* text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text);
+  const uint32_t word =
+      bytes[0] | bytes[1] << 8 | uint32_t{bytes[2]} << 16 | uint32_t{bytes[3]} << 24;
+  const uint32_t product = (state ^ word) * 0x9e3779b1u;
+  return product >> 15 | product << 17;
 }
 
-bool equal(const char* a, const char* b) {
-  while (*a && *a == *b) ++a, ++b;
-  return *a == *b;
+// Four bytes at a time; the last four may overlap those before. emit/name_table.py must agree.
+uint32_t hash(const char* name, size_t length) {
+  auto state = static_cast<uint32_t>(length);
+  for (size_t start = 0; start + 4 < length; start += 4) state = mix(state, name + start);
+  return mix(state, name + length - 4);
 }
 
 // What a failed look-up leaves in place of a generated switch. Its index is the error.
@@ -39,12 +46,17 @@ edgekern_operator look_up(const edgekern_registry& registry, const char* name) {
   if (registry.abi_version != EDGEKERN_ABI_VERSION) {
     return {name, EDGEKERN_VERSION_MISMATCH, refuse};
   }
-  for (uint32_t probe = hash(name);; ++probe) {
-    const uint32_t slot = registry.slots[probe & registry.slot_mask];
-    if (slot == 0) return {name, EDGEKERN_OPERATOR_MISSING, refuse};
-    const char* candidate = registry.names + registry.name_offsets[slot - 1];
-    if (equal(candidate, name)) return {candidate, slot - 1, registry.dispatch};
+  const size_t length = std::strlen(name);
+  if (length >= kShortestName) {
+    uint32_t probe = hash(name, length);
+    while (const uint32_t slot = registry.slots[probe++ & registry.slot_mask]) {
+      const uint32_t start = registry.name_offsets[slot - 1], end = registry.name_offsets[slot];
+      if (end - start == length + 1 && std::memcmp(registry.names + start, name, length) == 0) {
+        return {registry.names + start, slot - 1, registry.dispatch};
+      }
+    }
   }
+  return {name, EDGEKERN_OPERATOR_MISSING, refuse};
 }
 
 void dispatch(const edgekern_operator& op, KernelContext& context, const Value* args, size_t count,

@@ -8,6 +8,7 @@ from support.native import COMPILERS, RUNTIME_SOURCES, compile_cpp
 from support.tools import ROOT, edgekern, run
 
 FIXTURES = ROOT / "tests/cpp/runtime"
+C_LIBRARY = {"memcmp", "memcpy", "memset", "strlen", "__stack_chk_fail"}
 BARE = ("-fno-exceptions", "-fno-rtti", "-ffunction-sections", "-fdata-sections")
 
 
@@ -27,7 +28,7 @@ def test_no_ram_and_nothing_from_a_library_even_if_position_independent(compiler
     sections = re.findall(r"(?m)^(\.\S+) +[1-9]", run("size", "-A", tmp_path / "all.o").stdout)
     assert [name for name in sections if re.match(r"\.(t?data|t?bss|init|ctors)", name)] == []
     undefined = set(run("nm", "-uj", tmp_path / "all.o").stdout.split())
-    assert undefined <= {"memcpy", "memset", "strlen", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"}
+    assert undefined <= C_LIBRARY | {"_GLOBAL_OFFSET_TABLE_"}
 
 
 def test_every_kernel_is_found_in_a_plain_archive_after_lto_and_garbage_collection(tmp_path):

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+_WORD = 2**32 - 1
+
 
 @dataclass(frozen=True)
 class NameTable:
-    # Where each name starts, when all are stored end to end with their terminators.
+    # Where each name starts, and the last ends, when all are stored with their terminators.
     offsets: list[int]
     # An operator's index plus one, or 0. A power of two in number, and at most half full.
     slots: list[int]
@@ -18,15 +20,17 @@ class NameTable:
 def build_name_table(names: Sequence[str]) -> NameTable:
     slots = [0] * (1 << (2 * len(names)).bit_length())
     for index, name in enumerate(names):
-        probe = _hash(name)
+        probe = _hash(name.encode())
         while slots[probe % len(slots)]:
             probe += 1
         slots[probe % len(slots)] = index + 1
-    return NameTable([0, *accumulate(len(name) + 1 for name in names[:-1])], slots)
+    return NameTable([0, *accumulate(len(name) + 1 for name in names)], slots)
 
 
-def _hash(name: str) -> int:
-    state = 2166136261
-    for byte in name.encode():
-        state = (state ^ byte) * 16777619 & 0xFFFFFFFF
-    return state ^ (state >> 15)
+def _hash(name: bytes) -> int:
+    """A name has at least four characters, as `a::b` does."""
+    state = len(name)
+    for start in (*range(0, len(name) - 4, 4), len(name) - 4):
+        product = (state ^ int.from_bytes(name[start : start + 4], "little")) * 0x9E3779B1 & _WORD
+        state = (product >> 15 | product << 17) & _WORD
+    return state

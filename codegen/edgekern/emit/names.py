@@ -25,7 +25,7 @@ _GENERATED = """
 call choice context detail et executorch edgekern fit int64_t kernels lvalue matches native profile
 register_kernels result scope selected share size_t stack std unview view written
 """
-_GENERATED_PATTERN = re.compile(r"(fit|boxed|choose|run)_.*|[A-Z].*")
+_GENERATED_PATTERN = re.compile(r"(fit|boxed|choose|gate|run)_.*|[A-Z].*")
 
 
 @cache

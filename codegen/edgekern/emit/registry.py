@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from edgekern._resources import DATA_DIR
+from edgekern.emit.gates import share_gates
 from edgekern.emit.name_table import build_name_table
 from edgekern.emit.render import render
 from edgekern.emit.views import KernelView, OperatorView, operator_views
@@ -23,15 +24,16 @@ def registry_files(
     cmake/EdgekernRegistry.cmake lists the same paths, so they never depend on the selection.
     """
     operators = list(operator_views(routes.values(), runtime))
-    values = {"name": name, "runtime": runtime.value, "operators": operators}
+    values: dict[str, object] = {"name": name, "runtime": runtime.value, "operators": operators}
     by_namespace = [list(group) for _, group in groupby(operators, lambda op: op.namespace)]
-    table = build_name_table(list(routes)) if runtime is Runtime.EDGEKERN else None
+    if runtime is Runtime.EDGEKERN:
+        values |= {"table": build_name_table(list(routes)), "gates": share_gates(operators)}
     files = {
         "kernels.h": render("kernels.h", namespaces=declared_kernels(operators), **values),
         "functions.h": render("functions.h", by_namespace=by_namespace, **values),
         "selection.h": render("selection.h", is_selective=is_selective, **values),
         "registry.h": render(f"{runtime.value}/registry.h", **values),
-        "registry.cpp": render(f"{runtime.value}/registry.cpp", table=table, **values),
+        "registry.cpp": render(f"{runtime.value}/registry.cpp", **values),
     }
     if has_builtin:
         files |= _builtin_files(routes)

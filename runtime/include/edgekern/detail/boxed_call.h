@@ -23,7 +23,9 @@ struct Boxed;
 template <>
 struct Boxed<Tensor> {
   static constexpr TypeMask kMask = tag_bit(EDGEKERN_TAG_TENSOR);
-  static Tensor get(const Value& value) { return Tensor(*value.as.tensor); }
+  // A Tensor is its one member, and touches memory only through it.
+  static Tensor& get(const Value& value) { return *reinterpret_cast<Tensor*>(value.as.tensor); }
+  static_assert(std::is_standard_layout_v<Tensor> && sizeof(Tensor) == sizeof(edgekern_tensor));
 };
 
 template <typename T, TypeMask Narrowing = 0>
@@ -94,7 +96,7 @@ struct Boxed<ListView<T>> {
   static constexpr TypeMask kMask =
       tag_bit(EDGEKERN_TAG_TENSOR_LIST) | (std::is_same_v<T, Tensor> ? 0 : kAllowsAbsentElements);
   static ListView<T> get(const Value& value) {
-    return {value.as.list.items, value.as.list.size, [](const void* items, size_t index) {
+    return {value.as.list.items, value.as.list.size, [](const void* items, size_t index) -> T {
               return Boxed<T>::get(static_cast<const Value*>(items)[index]);
             }};
   }
@@ -127,17 +129,15 @@ struct edgekern_boxed_call {
   }
 
   template <typename T>
-  T get(size_t index) const {
+  decltype(auto) get(size_t index) const {
     return edgekern::detail::Boxed<T>::get(args[index]);
   }
 
-  // Whether to go on and run a kernel. Fails the call if none was found.
+  // Whether to go on and run a kernel. Fails the call if none was found, unless holds() has.
   bool runs(edgekern::detail::Choice choice) {
-    if (!choice.found()) fail(choice.error(), choice.message());
-    return choice.found() && runs();
+    if (!choice.found() && context.ok()) fail(choice.error(), choice.message());
+    return choice.found() && !is_query;
   }
-
-  bool runs() const { return !is_query; }
 
   void set_result(const edgekern::Tensor& result) { *args[count - 1].as.tensor = result.raw(); }
   void set_result(const edgekern::Scalar& result) { args[count - 1] = edgekern::box(result); }

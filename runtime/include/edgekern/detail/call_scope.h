@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../context.h"
-#include "../platform.h"
 #include "choice.h"
 
 namespace edgekern::detail {
@@ -10,14 +9,10 @@ namespace edgekern::detail {
 // On leaving, frees the call's scratch memory, and logs the call if it failed.
 class CallScope {
  public:
-  CallScope(KernelContext& context, const char* name)
-      : context_(context), scratch_(context), name_(context.ok() ? name : nullptr) {}
+  CallScope(KernelContext& context, const char* name);
+  ~CallScope();
 
-  ~CallScope() {
-    if (name_ && !context_.ok()) edgekern_platform_log(name_, &context_.status());
-  }
-
-  void refuse(Choice choice) const { context_.fail(choice.error(), choice.message()); }
+  void refuse(Choice choice) const;
 
  private:
   KernelContext& context_;

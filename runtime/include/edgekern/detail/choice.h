@@ -15,36 +15,45 @@ enum class Fit : uint8_t { WrongDtype, WrongLayout, Tied, Literal };
 constexpr Fit operator&(Fit a, Fit b) { return a < b ? a : b; }
 constexpr bool matches(Fit fit) { return fit >= Fit::Tied; }
 
-// A declared dim order: literal, or named and so of any fitting rank.
+// A declared dim order: literal, or named and so of any fitting rank. It fits in two registers.
 class Order {
  public:
-  constexpr Order(std::initializer_list<DimOrderType> dims)
-      : rank_(static_cast<int8_t>(dims.size())) {
-    size_t i = 0;
-    for (const DimOrderType dim : dims) dims_[i++] = dim;
+  constexpr Order(std::initializer_list<DimOrderType> dims) : rank_(static_cast<int>(dims.size())) {
+    int shift = 0;
+    for (const uint64_t dim : dims) digits_ |= dim << shift, shift += 4;
   }
 
-  static constexpr Order rank0() { return Order(int8_t{0}); }
-  static constexpr Order contiguous() { return Order(kAnyRankContiguous); }
-  static constexpr Order channels_last() { return Order(kAnyRankChannelsLast); }
+  static constexpr Order rank0() { return Order(0, 0); }
+  static constexpr Order contiguous() { return Order(0xfedcba9876543210, kAnyRank); }
+  static constexpr Order channels_last() { return Order(0, kChannelsLast); }
 
-  // The order for a tensor of this rank. Its size differs from `rank` if there is none.
-  ArrayRef<DimOrderType> at_rank(size_t rank) const {
-    if (rank_ == kAnyRankContiguous) return {kIdentityOrder, rank};
-    if (rank_ != kAnyRankChannelsLast) return {dims_, static_cast<size_t>(rank_)};
-    if (rank == 5) return kChannelsLast3d;
-    return kChannelsLast;
+  // Out of line: one copy serves every comparison.
+  [[gnu::noinline]] friend Fit fit(Order declared, const Tensor& tensor, bool is_written) {
+    const ArrayRef<DimOrderType> own = tensor.dim_order();
+    if (declared.rank_ == kChannelsLast) {
+      declared = own.size() == 5 ? Order{0, 2, 3, 4, 1} : Order{0, 2, 3, 1};
+    }
+    if (declared.rank_ != kAnyRank && declared.rank_ != tensor.dim()) return Fit::WrongLayout;
+    DimOrderType order[kMaxDim];
+    bool is_literal = true;
+    for (size_t i = 0; i < own.size(); ++i, declared.digits_ >>= 4) {
+      order[i] = declared.digits_ & 15;
+      is_literal &= order[i] == own[i];
+    }
+    if (is_literal) return Fit::Literal;
+    // A size that the kernel is about to change proves no tie.
+    if (is_written && tensor.is_resizable()) return Fit::WrongLayout;
+    return tensor.has_layout({order, own.size()}) ? Fit::Tied : Fit::WrongLayout;
   }
 
  private:
-  static constexpr int8_t kAnyRankContiguous = -1;
-  static constexpr int8_t kAnyRankChannelsLast = -2;
-  static constexpr DimOrderType kChannelsLast3d[] = {0, 2, 3, 4, 1};
+  static constexpr int kAnyRank = -1, kChannelsLast = -2;
 
-  constexpr explicit Order(int8_t rank) : rank_(rank) {}
+  constexpr Order(uint64_t digits, int rank) : digits_(digits), rank_(rank) {}
 
-  DimOrderType dims_[kMaxDim] = {};
-  int8_t rank_;
+  // One hexadecimal digit a dimension, the outermost lowest.
+  uint64_t digits_ = 0;
+  int rank_;
 };
 
 // Marks an argument that the kernel writes, and so may resize.
@@ -60,14 +69,6 @@ Written<Argument> written(const Argument& argument) {
 
 inline Fit fit(ScalarType dtype, const Tensor& tensor, bool /*is_written*/) {
   return tensor.scalar_type() == dtype ? Fit::Literal : Fit::WrongDtype;
-}
-
-inline Fit fit(const Order& declared, const Tensor& tensor, bool is_written) {
-  const ArrayRef<DimOrderType> order = declared.at_rank(tensor.sizes().size());
-  if (tensor.dim_order() == order) return Fit::Literal;
-  // A size that the kernel is about to change proves no tie.
-  if (is_written && tensor.is_resizable()) return Fit::WrongLayout;
-  return tensor.has_layout(order) ? Fit::Tied : Fit::WrongLayout;
 }
 
 // Lists and optionals nest either way round.
@@ -105,6 +106,13 @@ Fit share(std::initializer_list<Declared> values, const Arguments&... arguments)
 // Of the kernels offered, the first with the best fit.
 class Choice {
  public:
+  // For an operator whose one kernel takes every call.
+  static Choice only() {
+    Choice choice;
+    choice.otherwise(0);
+    return choice;
+  }
+
   void offer(int kernel, Fit fit) {
     if (fit <= best_) return;
     best_ = fit;
