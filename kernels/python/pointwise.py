@@ -34,3 +34,9 @@ def tanh(x):
 @edgekern.jit
 def gelu(x):
     return 0.5 * x * (1 + tl.erf(x * 0.7071067811865476))
+
+
+@edgekern.jit
+def gelu_tanh(x):
+    # (1 + tanh(u)) / 2 is sigmoid(2 u), which is quicker and does not cancel for a negative u.
+    return x / (1 + tl.exp(x * (-1.5957691216057308 - 0.07135481627260025 * x * x)))

@@ -1,0 +1,1 @@
+"""The C++ of compiled launchers, and the files that hold them and their programs."""

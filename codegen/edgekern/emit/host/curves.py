@@ -1,0 +1,19 @@
+"""Functions of the pointwise table, as the loops that kernels/cpu/tuned/curves.h declares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from edgekern.declarations.python_kernels import POINTWISE_TABLE
+from edgekern.emit.host.programs import render_program
+from edgekern.emit.render import render
+from edgekern.frontend.loader import load_module
+from edgekern.host.pointwise import float_curve
+
+
+def curves_file(names: Iterable[str]) -> str:
+    table = load_module(POINTWISE_TABLE)
+    curves = {
+        name: render_program(float_curve(getattr(table, name)), f"{name}_program") for name in names
+    }
+    return render("python/curves.cpp", curves=curves)

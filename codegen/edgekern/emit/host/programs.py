@@ -1,0 +1,49 @@
+"""The programs of one registry, each rendered once."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from edgekern.emit import names
+from edgekern.emit.tile.interface import CpuKernel, Options
+from edgekern.emit.tile.kernel import render_kernel
+from edgekern.emit.tile.spelling import string_literal
+from edgekern.errors import Location
+from edgekern.host.ir import Program
+
+
+@dataclass(frozen=True)
+class ProgramView:
+    name: str
+    kernel: CpuKernel
+
+    @property
+    def faults(self) -> list[str]:
+        return [message_literal(site.message, site.location) for site in self.kernel.sites]
+
+
+def message_literal(message: str, location: Location | None) -> str:
+    text = f"{names.origin(location)}: {message}" if location else message
+    return f"EDGEKERN_MESSAGE({string_literal(text)})"
+
+
+def render_program(program: Program, name: str) -> CpuKernel:
+    options = Options(overlaps=program.overlaps, line_name=lambda path: PurePath(path).name)
+    return render_kernel(program.module, name, options)
+
+
+class Programs:
+    def __init__(self) -> None:
+        self.views: list[ProgramView] = []
+        self._by_program: dict[Program, ProgramView] = {}
+
+    def view(self, program: Program) -> ProgramView:
+        if program not in self._by_program:
+            # The number keeps it apart from other programs, and from every name that C++ has taken.
+            stem = re.sub(r"\W", "_", program.name, flags=re.ASCII).strip("_")
+            name = f"program_{len(self.views)}_{stem}"
+            self._by_program[program] = ProgramView(name, render_program(program, name))
+            self.views.append(self._by_program[program])
+        return self._by_program[program]

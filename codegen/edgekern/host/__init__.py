@@ -1,0 +1,1 @@
+"""Compiles the host side of Python kernels, which checks a call and launches programs. Internal."""

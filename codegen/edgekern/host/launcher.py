@@ -1,0 +1,175 @@
+"""Compiles calls: of the launcher itself, of the functions that it uses, and of kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from functools import partial
+from types import FunctionType
+
+from edgekern.errors import CompilationError, Diagnostic
+from edgekern.frontend import Constexpr
+from edgekern.frontend.function import Decorated, Heuristic, KernelFunction, Tuning
+from edgekern.host import ir, numbers, sequences
+from edgekern.host.arguments import Parameters
+from edgekern.host.builder import Builder, widen
+from edgekern.host.functions import Closure
+from edgekern.host.ir import Kind
+from edgekern.host.library import lowering_of
+from edgekern.host.programs import ProgramCache
+from edgekern.host.statements import Statements
+from edgekern.host.values import Method, Refusal, Value, describe, is_static, kind_of, lift
+
+_MAX_CALL_DEPTH = 16
+_MAX_CHOICES = 64
+_LARGEST_GRID = 2**31 - 1
+
+# How run-time branches are known to have gone.
+_Outcomes = frozenset[tuple[Hashable, bool]]
+_Layer = Tuning | Mapping[str, Heuristic]
+
+
+class Launcher:
+    def __init__(self, builder: Builder, programs: ProgramCache) -> None:
+        self.builder = builder
+        self._programs = programs
+        self._depth = 0
+
+    def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+        if isinstance(function, Method):
+            return function.call(*args, **kwargs)
+        if isinstance(function, Closure):
+            return self.inline(function, args, kwargs)
+        if isinstance(function, Decorated):
+            raise Refusal("a kernel needs a grid", "launch it as kernel[grid](...)")
+        if not is_static(function) or not callable(function):
+            raise Refusal(f"cannot call {describe(function)}")
+        if is_static((args, kwargs)):
+            try:
+                return function(*args, **kwargs)
+            except (AssertionError, ValueError, TypeError, RuntimeError):
+                # A check in a helper fails the call, and not the build.
+                if not isinstance(function, FunctionType):
+                    raise
+        if lowering := lowering_of(function):
+            return lowering(self.builder, *args, **kwargs)
+        if isinstance(function, FunctionType):
+            return self.inline(Closure.of(function), args, kwargs)
+        name = getattr(function, "__name__", "this function")
+        raise Refusal(f"{name}() can take only values that are known at build time")
+
+    def inline(self, closure: Closure, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+        if self._depth == _MAX_CALL_DEPTH:
+            raise Refusal(f"calls nest more than {_MAX_CALL_DEPTH} deep", "is this recursion?")
+        scope = closure.enter(args, kwargs)
+        scope.variables = {n: self.builder.bind(v, n) for n, v in scope.variables.items()}
+        self._depth += 1
+        try:
+            return Statements(self, scope).function(closure.node)
+        except CompilationError as error:
+            raise self._noted(error, f"{closure.name} is called here") from error.__cause__
+        finally:
+            self._depth -= 1
+
+    def _noted(self, error: CompilationError, text: str) -> CompilationError:
+        if self.builder.location is None:
+            return error
+        note = Diagnostic(text, self.builder.location, severity="note")
+        return type(error)([*error.diagnostics, note])
+
+    def launch(self, kernel: Decorated, grid: Value, /, *args: Value, **kwargs: Value) -> None:
+        function = kernel.function
+        names = list(function.signature.parameters)
+        if len(args) > len(names):
+            raise Refusal(f"{function.name} has {len(names)} parameters, but gets {len(args)}")
+        if twice := kwargs.keys() & names[: len(args)]:
+            raise Refusal(f"'{min(twice)}' is given twice")
+        given = dict(zip(names, args, strict=False)) | kwargs
+        arguments = Decorated(function, [*map(self._inlined, kernel.layers)]).complete(given)
+        try:
+            bound = function.signature.bind(**arguments)
+        except TypeError as error:
+            raise Refusal(f"in the launch of {function.name}: {error}") from None
+        bound.apply_defaults()
+        arguments = {name: self.builder.bind(v, name) for name, v in bound.arguments.items()}
+        self._choose(function, grid, arguments, frozenset(), 1)
+
+    def _inlined(self, layer: _Layer) -> _Layer:
+        """A kernel's decorator, with functions that can take run-time values."""
+        if not isinstance(layer, Tuning):
+            return {name: partial(self.call, rule) for name, rule in layer.items()}
+        if any(config.pre_hook for config in layer.configs):
+            raise Refusal("a configuration's pre_hook cannot run on the device")
+        return Tuning(layer.configs, layer.prune and partial(self.call, layer.prune))
+
+    def _choose(
+        self,
+        function: KernelFunction,
+        grid: Value,
+        arguments: dict[str, Value],
+        outcomes: _Outcomes,
+        count: int,
+    ) -> None:
+        """Branches until every constexpr is a constant, and launches in each arm."""
+        constexprs = (name for name in arguments if name in function.constexpr_names)
+        name = next((name for name in constexprs if not is_static(arguments[name])), None)
+        if name is None:
+            return self._add_launch(function, grid, arguments)
+        value = arguments[name]
+        choices = _choices(name, value, outcomes)
+        count *= len(choices)
+        if count > _MAX_CHOICES:
+            raise Refusal(f"the launch is over the limit of {_MAX_CHOICES} choices of constexprs")
+
+        def choose_among(left: list[ir.Choice]) -> None:
+            constant, path = left[0]
+            fixed = arguments | {name: constant}
+            launch = partial(self._choose, function, grid, fixed, outcomes | path, count)
+            is_it = len(left) == 1 or sequences.equal(value, constant)
+            self.builder.branch(is_it, launch, partial(choose_among, left[1:]))
+
+        choose_among(choices)
+
+    def _add_launch(
+        self, function: KernelFunction, grid: Value, arguments: dict[str, Value]
+    ) -> None:
+        sizes = self._grid(grid, arguments)
+        parameters = Parameters(self.builder)
+        declared = {
+            name: Constexpr(value)
+            if name in function.constexpr_names
+            else parameters.declare(name, value, function.declared_dtypes.get(name))
+            for name, value in arguments.items()
+        }
+        try:
+            program = self._programs.program(
+                function, declared, ones=frozenset(parameters.ones), overlaps=parameters.overlaps()
+            )
+        except CompilationError as error:
+            raise self._noted(error, f"{function.name} is launched here") from None
+        self.builder.add(ir.Launch(program, sizes, (*parameters.passed,), self.builder.location))
+
+    def _grid(self, grid: Value, arguments: dict[str, Value]) -> tuple[ir.Expression, ...]:
+        if isinstance(grid, Closure) or callable(grid):
+            grid = self.call(grid, arguments)
+        if not isinstance(grid, tuple | list) or not 1 <= len(grid) <= 3:
+            raise Refusal("a grid is a tuple of one to three integers, such as (n,)")
+        sizes = [self.builder.bind(widen(size, Kind.INT), "grid") for size in (*grid, 1, 1)[:3]]
+        for size in sizes:
+            fits = numbers.is_within(size, 0, _LARGEST_GRID)
+            self.builder.check(fits, "the grid is negative or too large")
+        return tuple(map(lift, sizes))
+
+
+def _choices(name: str, value: Value, outcomes: _Outcomes) -> list[ir.Choice]:
+    """Each constant that the value can still have, with the outcomes that always go with it."""
+    choices = value.choices if isinstance(value, ir.Variable) else ()
+    if not choices and kind_of(value) is Kind.BOOL:
+        choices = tuple((flag, frozenset({(value, flag)})) for flag in (True, False))
+    if not choices:
+        hint = "loop over blocks of a fixed size, or choose among constants: 64 if n <= 64 else 128"
+        raise Refusal(f"the constexpr '{name}' gets a value that is known only at run time", hint)
+    paths: dict[object, _Outcomes] = {}
+    for constant, path in choices:
+        if not any((condition, not outcome) in outcomes for condition, outcome in path):
+            paths[constant] = paths.get(constant, path) & path
+    return list(paths.items())
