@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -35,9 +36,18 @@ def run_command(action: Callable[[Report], object]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
-        gc.enable()
+        _resume_collecting()
     _show(report.diagnostics())
     return 0
+
+
+def _resume_collecting() -> None:
+    """Spares the run's objects two full scans: the next collection's, and the one at exit."""
+    gc.freeze()
+    gc.unfreeze()  # They are in the oldest generation now.
+    gc.enable()
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)
 
 
 def _show(diagnostics: Iterable[Diagnostic]) -> None:
