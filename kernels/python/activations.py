@@ -1,0 +1,44 @@
+"""The activations of a transformer's feed-forward block, each with the step before or after it."""
+
+import edgekern
+import edgekern.language as tl
+from pointwise import gelu, gelu_tanh, silu
+from rows import require_contiguous
+
+BLOCK = 4096
+
+
+@edgekern.jit
+def bias_gelu_kernel(x, bias, out, n, TANH: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(1).to(tl.int64) * n
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    y = tl.load(x + row + i, mask=i < n).to(tl.float32)
+    y += tl.load(bias + i, mask=i < n).to(tl.float32)
+    tl.store(out + row + i, gelu_tanh(y) if TANH else gelu(y), mask=i < n)
+
+
+@edgekern.jit
+def swiglu_kernel(gate, up, out, n: tl.int64, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    opened = silu(tl.load(gate + i, mask=i < n).to(tl.float32))
+    tl.store(out + i, opened * tl.load(up + i, mask=i < n).to(tl.float32), mask=i < n)
+
+
+def bias_gelu(x, bias, approximate, *, out):
+    assert approximate in ("none", "tanh"), "approximate must be 'none' or 'tanh'"
+    assert x.dim() >= 1, "x must have at least one dimension"
+    n = x.shape[-1]
+    assert bias.shape == (n,), "bias must be as long as a row"
+    out.resize_(x.shape)
+    require_contiguous(x, bias, out)
+    grid = edgekern.cdiv(n, BLOCK), x.numel() // max(n, 1)
+    bias_gelu_kernel[grid](x, bias, out, n, approximate == "tanh", BLOCK)
+    return out
+
+
+def swiglu(gate, up, *, out):
+    assert up.shape == gate.shape, "up must have the shape of gate"
+    out.resize_(gate.shape)
+    require_contiguous(gate, up, out)
+    swiglu_kernel[(edgekern.cdiv(out.numel(), BLOCK),)](gate, up, out, out.numel(), BLOCK)
+    return out
