@@ -72,7 +72,9 @@ void dispatch(const edgekern_operator& op, KernelContext& context, const Value* 
 }  // namespace
 
 Error Operator::accepts(const Value* args, size_t count) const {
-  return static_cast<Error>(edgekern_accepts(&raw_, args, count).error);
+  KernelContext context;
+  dispatch(raw_, context, args, count, true);
+  return context.failure_state();
 }
 
 Error Operator::call_boxed(KernelContext& context, Value* args, size_t count) const {

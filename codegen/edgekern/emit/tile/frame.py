@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from edgekern.emit.tile.placement import Copy, Placement
 from edgekern.emit.tile.schedule import Nest, Schedule, Single
-from edgekern.emit.tile.spelling import held_size
+from edgekern.emit.tile.spelling import held_size, held_type
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
 from edgekern.ir.passes.rewrite import carried_block
@@ -36,6 +36,10 @@ class Buffer:
     values: list[Value]
     lives: list[_Life] = field(default_factory=list)
     offset: int = 0
+
+    @property
+    def type(self) -> str:
+        return held_type(self.values[0].type.element)
 
     @property
     def size(self) -> int:
@@ -85,7 +89,8 @@ def _pack(buffers: list[Buffer]) -> int:
     placed: list[tuple[Buffer, _Life]] = []
     for buffer in sorted(buffers, key=lambda buffer: -buffer.size):
         span = buffer.span
-        rivals = [other for other, life in placed if life.overlaps(span)]
+        # Two C++ types never share memory, since the compiler may reorder their accesses.
+        rivals = [b for b, life in placed if life.overlaps(span) or b.type != buffer.type]
         for other in sorted(rivals, key=lambda other: other.offset):
             if other.offset < buffer.offset + buffer.size:
                 buffer.offset = max(buffer.offset, other.offset + other.size)

@@ -97,10 +97,9 @@ def _declare_buffers(frame: Frame, code: Code) -> dict[Buffer, str]:
         code.do(f"alignas(kFrameAlignment) [[maybe_unused]] char frame[{frame.size}];")
     names = {}
     for buffer in dict.fromkeys(frame.buffers.values()):
-        type_ = spelling.held_type(buffer.values[0].type.element)
         hint = next((value.name for value in buffer.values if value.name), "")
         names[buffer] = code.snapshot(
-            f"tile_at<{type_}>({start} + {buffer.offset})", f"{hint}_tile"
+            f"tile_at<{buffer.type}>({start} + {buffer.offset})", f"{hint}_tile"
         )
     return names
 

@@ -10,7 +10,7 @@ namespace edgekern::detail {
 
 // How well a call fits a kernel, from worst to best. A tied call has the declared layout in
 // memory, but spells it with its size-1 dimensions elsewhere.
-enum class Fit : uint8_t { WrongDtype, WrongLayout, Tied, Literal };
+enum class Fit { WrongDtype, WrongLayout, Tied, Literal };
 
 constexpr Fit operator&(Fit a, Fit b) { return a < b ? a : b; }
 constexpr bool matches(Fit fit) { return fit >= Fit::Tied; }
