@@ -1,6 +1,7 @@
 # Everything that the built-in operators share. Their entry points, in cpu/ops/, are compiled by
 # each registry that selects them.
 include(../cmake/EdgekernIsa.cmake)
+include(../cmake/EdgekernPython.cmake)
 
 set(EDGEKERN_ISA auto CACHE STRING "Instruction set of the built-in and Python kernels")
 set(isas auto generic avx2 avx512 neon)
@@ -48,7 +49,6 @@ add_library(edgekern_kernels STATIC
   cpu/activation.cpp
   cpu/average_pool.cpp
   cpu/batch_norm.cpp
-  cpu/clamp.cpp
   cpu/convolution.cpp
   cpu/convolution_call.cpp
   cpu/convolution_direct.cpp
@@ -60,7 +60,23 @@ add_library(edgekern_kernels STATIC
 add_library(edgekern::kernels ALIAS edgekern_kernels)
 target_link_libraries(edgekern_kernels PUBLIC edgekern_launch)
 
+# What cpu/tuned/curves.h declares. As with a registry, a stamp says when the generator last ran.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+_edgekern_generator(edgekern.cli.curves command inputs)
+add_custom_command(
+  OUTPUT "${generated}/curves.stamp"
+  BYPRODUCTS "${generated}/curves.cpp"
+  COMMAND ${command} "${generated}/curves.cpp" gelu sigmoid silu tanh
+  COMMAND "${CMAKE_COMMAND}" -E touch "${generated}/curves.stamp"
+  DEPENDS ${inputs} python/pointwise.py
+  COMMENT "Generating activations from the pointwise table"
+  VERBATIM)
+add_custom_target(edgekern_curves DEPENDS "${generated}/curves.stamp")
+add_dependencies(edgekern_kernels edgekern_curves)
+target_include_directories(edgekern_kernels PRIVATE "${generated}")
+
 _edgekern_add_tuned_sources(edgekern_kernels SOURCES
+  curves.cpp
   cpu/tuned/convolution.cpp
   cpu/tuned/exponentials.cpp
   cpu/tuned/gemm.cpp

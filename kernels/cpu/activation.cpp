@@ -1,6 +1,6 @@
 #include "cpu/activation.h"
 
-#include "cpu/tuned/exponentials.h"
+#include "cpu/tuned/curves.h"
 
 namespace edgekern::cpu {
 

@@ -43,9 +43,6 @@ struct BatchNorm {
 void batch_norm(const KernelContext& context, const Tensor& input, const BatchNorm& norm,
                 const Tensor& out);
 
-void clamp(const KernelContext& context, const Tensor& self, float low, float high,
-           const Tensor& out);
-
 // out[..., n] = activation(input[..., k] weight[n, k] + bias[n]). `bias` may be null.
 void linear(KernelContext& context, const Tensor& input, const Tensor& weight, const float* bias,
             const Activation& activation, const Tensor& out);

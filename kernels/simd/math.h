@@ -44,26 +44,5 @@ EDGEKERN_INLINE Floats exp(Floats x) {
   return select(vanishes, Floats(0.0f), result);
 }
 
-EDGEKERN_INLINE Floats sigmoid(Floats x) { return 1.0f / (1.0f + exp(-x)); }
-
-EDGEKERN_INLINE Floats silu(Floats x) { return x / (1.0f + exp(-x)); }
-
-// Near 0, where the form with exp cancels, the Taylor series takes over.
-EDGEKERN_INLINE Floats tanh(Floats x) {
-  constexpr float kSeries[] = {62.0f / 2835, -17.0f / 315, 2.0f / 15, -1.0f / 3, 1.0f};
-  const Floats decay = exp(-2.0f * abs(x));
-  const Floats far = (1.0f - decay) / (1.0f + decay);
-  return select(abs(x) < 0.25f, x * polynomial(x * x, kSeries), select(x < 0.0f, -far, far));
-}
-
-// x times the normal distribution function, by Abramowitz and Stegun's formula 7.1.26 for erf.
-EDGEKERN_INLINE Floats gelu(Floats x) {
-  constexpr float kSeries[] = {1.061405429f, -1.453152027f, 1.421413741f, -0.284496736f,
-                               0.254829592f};
-  const Floats t = 1.0f / fma(abs(x), 0.3275911f * 0.70710678f, 1.0f);
-  const Floats tail = 0.5f * t * polynomial(t, kSeries) * exp(-0.5f * x * x);
-  return x * select(x < 0.0f, tail, 1.0f - tail);
-}
-
 }  // namespace EDGEKERN_SIMD_ISA
 }  // namespace edgekern::simd

@@ -90,7 +90,7 @@ def test_provided_operators_count_as_covered(check, tmp_path):
 
 def test_a_provided_library_covers_only_what_it_declares(check):
     assert check([unary("aten::relu.out")], "--provided", "builtin", library="[]", status=0)
-    stderr = check([unary("aten::relu.out", "Long")], "--provided", "builtin")
+    stderr = check([unary("aten::relu.out", "Bool")], "--provided", "builtin")
     assert errors(stderr) == ["aten::relu.out"]
 
 

@@ -1,4 +1,5 @@
-# The ATen operators that edgekern implements. Each `source` is a file in kernels/cpu/ops/.
+# The ATen operators that edgekern implements. Each `source` is a file in kernels/cpu/ops/, and each
+# `pointwise` a function in kernels/python/pointwise.py.
 
 - op: _native_batch_norm_legit_no_training.out
   signature: edgekern
@@ -52,8 +53,7 @@
       source: permute_copy.cpp
 
 - op: relu.out
-  signature: edgekern
+  type_alias: {T: [Float, Half, BFloat16, Double, Byte, Char, Short, Int, Long]}
   kernels:
-    - arg_meta: {self: [Float, any], out: [Float, any]}
-      kernel_name: edgekern::relu_out
-      source: relu.cpp
+    - arg_meta: {self: [T, any], out: [T, any]}
+      pointwise: relu

@@ -6,14 +6,6 @@
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
 
-// One loop serves whole and partial vectors: beside an exp, the test for that costs nothing.
-template <Floats (*Curve)(Floats)>
-EDGEKERN_INLINE void apply(float* values, ptrdiff_t count) {
-  for (ptrdiff_t i = 0; i < count; i += kLanes) {
-    store_some(Curve(load_some(values + i, count - i)), values + i, count - i);
-  }
-}
-
 // The missing lanes of a partial vector are -infinity, which adds nothing to a softmax.
 EDGEKERN_INLINE Floats load_logits(const float* from, ptrdiff_t count) {
   if (kLanes == 1 || count >= kLanes) return Floats::load(from);
@@ -73,10 +65,5 @@ void softmax_columns(const float* from, float* to, ptrdiff_t size, ptrdiff_t str
     }
   }
 }
-
-void gelu_line(float* values, ptrdiff_t count) { apply<gelu>(values, count); }
-void sigmoid_line(float* values, ptrdiff_t count) { apply<sigmoid>(values, count); }
-void silu_line(float* values, ptrdiff_t count) { apply<silu>(values, count); }
-void tanh_line(float* values, ptrdiff_t count) { apply<tanh>(values, count); }
 
 }  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA

@@ -7,13 +7,9 @@
 namespace edgekern::cpu {
 
 // softmax_line works along `size` neighbours. softmax_columns works down each of `columns`
-// neighbouring columns, whose `size` rows are `stride` apart. The rest are Activation curves.
+// neighbouring columns, whose `size` rows are `stride` apart.
 EDGEKERN_FOR_EACH_ISA(void softmax_line(const float* from, float* to, ptrdiff_t size);
                       void softmax_columns(const float* from, float* to, ptrdiff_t size,
-                                           ptrdiff_t stride, ptrdiff_t columns);
-                      void gelu_line(float* values, ptrdiff_t count);
-                      void sigmoid_line(float* values, ptrdiff_t count);
-                      void silu_line(float* values, ptrdiff_t count);
-                      void tanh_line(float* values, ptrdiff_t count);)
+                                           ptrdiff_t stride, ptrdiff_t columns);)
 
 }  // namespace edgekern::cpu

@@ -41,10 +41,6 @@ void average_planar(const PoolWindow& window, float* to) {
 
 }  // namespace
 
-void clamp_line(const float* from, float* to, ptrdiff_t count, float low, float high) {
-  map_line(from, to, count, [=](Floats x) EDGEKERN_INLINE_LAMBDA { return clamp(x, low, high); });
-}
-
 void scale_line(const float* from, float* to, ptrdiff_t count, float scale, float shift) {
   map_line(from, to, count, [=](Floats x) EDGEKERN_INLINE_LAMBDA { return fma(x, scale, shift); });
 }

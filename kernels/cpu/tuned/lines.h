@@ -14,15 +14,14 @@ struct PoolWindow {
   ptrdiff_t channels, in_channel_stride, out_channel_stride;
 };
 
-// clamp_line:     to[i] = clamp(from[i], low, high)
 // scale_line:     to[i] = from[i] * scale + shift
 // scale_columns:  to[r][i] = from[r][i] * scales[i] + shifts[i], for rows that are `stride` apart
 // average_window: to[c] = the sum of channel c's window, over its divisor
-EDGEKERN_FOR_EACH_ISA(
-    void clamp_line(const float* from, float* to, ptrdiff_t count, float low, float high);
-    void scale_line(const float* from, float* to, ptrdiff_t count, float scale, float shift);
-    void scale_columns(const float* from, float* to, ptrdiff_t rows, ptrdiff_t stride,
-                       ptrdiff_t count, const float* scales, const float* shifts);
-    void average_window(const PoolWindow& window, float* to);)
+EDGEKERN_FOR_EACH_ISA(void scale_line(const float* from, float* to, ptrdiff_t count, float scale,
+                                      float shift);
+                      void scale_columns(const float* from, float* to, ptrdiff_t rows,
+                                         ptrdiff_t stride, ptrdiff_t count, const float* scales,
+                                         const float* shifts);
+                      void average_window(const PoolWindow& window, float* to);)
 
 }  // namespace edgekern::cpu

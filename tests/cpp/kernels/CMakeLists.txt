@@ -12,6 +12,8 @@ foreach(name convolution layers math matrix)
   edgekern_test(kernels_${name}_test SOURCES ${name}_test.cpp LIBRARIES kernel_test_support)
   add_dependencies(kernel_tests kernels_${name}_test)
 endforeach()
+edgekern_add_registry(table YAML pointwise.yaml)
+target_link_libraries(kernels_layers_test PRIVATE table)
 
 # Sanitizers take ten times as long to instrument the unrolled loops of an optimised build.
 if(EDGEKERN_SANITIZE)
@@ -29,7 +31,7 @@ foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS)
 endforeach()
 
 if(EDGEKERN_EMULATE_AVX512)
-  foreach(target edgekern_kernels kernels_math_test)
+  foreach(target edgekern_kernels kernels_math_test table)
     target_include_directories(${target} PRIVATE emulated_avx512)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "_avx512\\.cpp$")

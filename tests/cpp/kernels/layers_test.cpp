@@ -4,15 +4,16 @@
 #include "cpu/ops/avg_pool2d.cpp"
 #include "cpu/ops/batch_norm.cpp"
 #include "cpu/ops/permute_copy.cpp"
-#include "cpu/ops/relu.cpp"
 #include "cpu/ops/softmax.cpp"
 #include "support.h"
+#include "table/functions.h"
 
 namespace {
 
 using namespace edgekern;
 using namespace edgekern::native;
 using namespace support;
+using table::aten::relu_out;
 
 const double kNan = __builtin_nan(""), kInf = __builtin_inf();
 // Enough elements for two threads.
@@ -199,7 +200,7 @@ void test_refusals() {
   const auto mistyped = [&](auto call) { return refuses(Error::InvalidType, out, call); };
 
   CHECK(refused([&](auto& c) { relu_out(c, other, out); }));
-  CHECK(mistyped([&](auto& c) { relu_out(c, ints, out); }));
+  CHECK(refuses(Error::DtypeUnsupported, out, [&](auto& c) { relu_out(c, ints, out); }));
   for (const int64_t dim : Ints{3, -4, INT64_MIN}) {
     CHECK(refused([&](auto& c) { softmax_out(c, x, dim, false, out); }));
   }

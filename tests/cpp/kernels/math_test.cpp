@@ -1,5 +1,5 @@
-// The error bounds of simd/math.h, over floats spread evenly through all bit patterns.
-// An argument sets the step between them: 1 tries every float, which takes long.
+// The error bounds of exp and of the activations, over floats spread evenly through all bit
+// patterns. An argument sets the step between them: 1 tries every float, which takes long.
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>

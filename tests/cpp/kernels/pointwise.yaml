@@ -1,0 +1,5 @@
+# One dtype is enough to test the driver, and builds quickly under sanitizers.
+- op: relu.out
+  kernels:
+    - arg_meta: {self: [Float, any], out: [Float, any]}
+      pointwise: relu
