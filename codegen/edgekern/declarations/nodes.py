@@ -79,7 +79,7 @@ def parse_documents(source: Source, report: Report) -> list[Node]:
         raise DeclarationError(Diagnostic(message, source.location_at(control.start())))
     composer = _Composer(source, report)
     try:
-        for event in yaml.parse(source.text, _Loader):
+        for event in iter(_Loader(source.text).get_event, None):
             composer.take(event)
     except yaml.MarkedYAMLError as error:
         raise DeclarationError(_syntax_error(source, error)) from None

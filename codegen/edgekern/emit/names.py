@@ -36,6 +36,7 @@ def _taken() -> tuple[frozenset[str], frozenset[str]]:
     return KEYWORDS.union(macros.split()), frozenset(global_names.split())
 
 
+@cache
 def is_usable(name: str) -> bool:
     """Whether an identifier can name something inside a namespace."""
     return name not in _taken()[0] and not _is_implementation_name(name)

@@ -78,6 +78,10 @@ class OperatorView:
         return [parameter.name for parameter in self.parameters]
 
     @property
+    def boxed_types(self) -> list[str]:
+        return [parameter.boxed_type for parameter in self.parameters]
+
+    @property
     def written(self) -> list[int]:
         """The positions of the arguments that a kernel writes."""
         return [i for i, argument in enumerate(self.schema.arguments) if argument.is_write]
@@ -87,7 +91,7 @@ class OperatorView:
         """The position of the one argument that ExecuTorch expects in the return slot, if any."""
         schema = self.schema
         if len(schema.returns) == 1 and (argument := schema.returned_argument(schema.returns[0])):
-            return schema.arguments.index(argument)
+            return [a.name for a in schema.arguments].index(argument.name)
         outs = schema.out_arguments
         is_one_list = not schema.returns and len(outs) == 1 and outs[0].is_list
         return schema.arguments.index(outs[0]) if is_one_list else None

@@ -178,7 +178,8 @@ class FunctionSchema:
         """The written argument that `result` is, or None if it is a new value."""
         if not result.is_write:
             return None
-        return next((a for a in self.arguments if a.annotation == result.annotation), None)
+        annotated = (a for a in self.arguments if a.annotation is not None)
+        return next((a for a in annotated if a.annotation == result.annotation), None)
 
     def qualified(self) -> FunctionSchema:
         """The same schema, printing its namespace even if it was written without one."""
