@@ -1,4 +1,4 @@
-"""Fusion and buffer sharing never change what a kernel means: each operation acts on whole tiles."""
+"""Fusion and shared buffers never change what a kernel means: operations act on whole tiles."""
 
 import numpy as np
 import pytest
