@@ -31,6 +31,15 @@ class _Life:
         return self.first <= other.last and other.first <= self.last
 
 
+@dataclass(frozen=True)
+class _Fork:
+    """A tile from before an `if`, when the first branch is done with it, and the second branch."""
+
+    value: Value
+    released: int
+    otherwise: _Life
+
+
 @dataclass(eq=False)
 class Buffer:
     values: list[Value]
@@ -60,7 +69,7 @@ class Frame:
 def lay_out(body: Block, steps: Schedule, placement: Placement) -> Frame:
     lives = _Lives(steps, placement.held)
     lives.visit(body)
-    buffers = {value: Buffer([value], [life]) for value, life in lives.of.items()}
+    buffers = {value: Buffer([value], pieces) for value, pieces in lives.in_pieces().items()}
 
     def merge(a: Value, b: Value, only_if_free: bool) -> bool:
         kept, other = buffers[a], buffers[b]
@@ -105,9 +114,20 @@ class _Lives:
         self.ties: list[tuple[Value, Value]] = []
         # Where each yielded tile goes, the tile, and when; inner blocks first.
         self.yields: list[tuple[Value, Value, int]] = []
+        self._forks: list[_Fork] = []
         self._steps = steps
         self._held = held
         self._time = 0
+
+    def in_pieces(self) -> dict[Value, list[_Life]]:
+        """A tile whose life ends in an `else` need not outlast its uses in the other branch."""
+        pieces = {value: [_Life(life.first, life.last)] for value, life in self.of.items()}
+        for fork in sorted(self._forks, key=lambda fork: fork.otherwise.first):
+            latest = pieces[fork.value][-1]
+            if fork.otherwise.first <= latest.last <= fork.otherwise.last:
+                pieces[fork.value].append(_Life(fork.otherwise.first, latest.last))
+                latest.last = fork.released
+        return pieces
 
     def visit(self, block: Block) -> None:
         for step in self._steps[block]:
@@ -125,9 +145,14 @@ class _Lives:
         is_control = isinstance(op, ops.For | ops.While | ops.If)
         for block in op.blocks:
             self._time += 2
+            span = _Life(self._time, self._time)
+            if isinstance(op, ops.If) and block is op.blocks[1]:
+                earlier = ((v, life) for v, life in self.of.items() if life.first <= start)
+                self._forks += [_Fork(v, max(life.last, start + 1), span) for v, life in earlier]
             self._write(block.params, self._time)
             self.visit(block)
             self._time += 2
+            span.last = self._time
             for value in block.yields:
                 self._read(value, self._time)
             if isinstance(op, ops.If) or (is_control and block is op.blocks[-1]):

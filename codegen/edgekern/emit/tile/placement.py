@@ -14,6 +14,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 
+from edgekern.emit.tile.shuffles import SWAPS_LAST_AXES, Interleave, Transpose, use_shuffles
 from edgekern.ir import ops
 from edgekern.ir.aliasing import Aliasing
 from edgekern.ir.opcodes import Opcode
@@ -35,6 +36,7 @@ from edgekern.ir.types import DType
 _CHEAP = {Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.NEG, Opcode.ABS, Opcode.FMA, Opcode.CAST}
 _COSTS = {**dict.fromkeys(_CHEAP, 1), Opcode.SELECT: 1, Opcode.MIN: 2, Opcode.MAX: 2}
 _COSTLY = 6
+_IRREGULAR = {Opcode.DIV, Opcode.MIN, Opcode.MAX}
 # Bounds the recursion that computes an element.
 _DEEPEST = 48
 
@@ -55,6 +57,7 @@ class Placement:
 
 def place(body: Block, aliasing: Aliasing, hold_loads: bool) -> Placement:
     """Adds the copies that loops, branches, `dot` and `sort` need."""
+    use_shuffles(body)
     _insert_copies(body, definitions(body))
     placement = Placement(_needed_whole(body, hold_loads), definitions(body), aliasing)
     _hold_costly(body, placement)
@@ -96,7 +99,7 @@ def left_factor(dot: Op, defined_by: dict[Value, Op]) -> tuple[Value, bool]:
     """The tile that holds a product's first operand, and whether it holds the transpose."""
     a = dot.operands[0]
     op = defined_by.get(a)
-    if isinstance(op, ops.Permute) and op.order in ((1, 0), (0, 2, 1)):
+    if isinstance(op, ops.Permute) and op.order in SWAPS_LAST_AXES:
         return op.operands[0], True
     return a, False
 
@@ -110,13 +113,16 @@ def _needed_whole(body: Block, hold_loads: bool) -> set[Value]:
             held.update(op.results)
         if isinstance(op, ops.Dot):
             held.update((left_factor(op, defined_by)[0], op.operands[1]))
-        elif isinstance(op, ops.Reshape) and not is_plain_reshape(op):
+        elif isinstance(op, Transpose | Interleave) or (
+            isinstance(op, ops.Reshape) and not is_plain_reshape(op)
+        ):
             held.update(op.operands)
     return {value for value in held if value.type.shape}
 
 
 def _hold_costly(body: Block, placement: Placement) -> None:
     uses, repeated = use_counts(body), _repeated(body, set())
+    placement.held.update(_irregular_indices(body) & repeated)
     cost: dict[Value, int] = defaultdict(int)
     depth: dict[Value, int] = defaultdict(int)
     for op in body.walk():
@@ -131,6 +137,17 @@ def _hold_costly(body: Block, placement: Placement) -> None:
             if is_costly or depth[value] > _DEEPEST:
                 placement.held.add(value)
                 cost[value] = depth[value] = 0
+
+
+def _irregular_indices(body: Block) -> set[Value]:
+    """Indices and masks that do not rise evenly, so that nothing is gained by keeping them open."""
+    irregular: set[Value] = set()
+    for op in body.walk():
+        if isinstance(op, ops.Elementwise | ops.Reshape) and not _is_float(op.result):
+            starts = isinstance(op, ops.Elementwise) and op.opcode in _IRREGULAR
+            if op.result.type.shape and (starts or irregular.intersection(op.operands)):
+                irregular.add(op.result)
+    return irregular
 
 
 def _is_float(value: Value) -> bool:
