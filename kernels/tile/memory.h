@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <utility>
 
 #include "simd/memory.h"
 #include "tile/formats.h"
@@ -50,6 +51,13 @@ struct Spaced {
   EDGEKERN_INLINE Address operator[](int lane) const { return first + step * Address(lane); }
 };
 
+// Builds the vector in registers: through memory, the wide load would wait for the narrow stores.
+template <typename T, typename Addresses, int... Lanes>
+EDGEKERN_INLINE auto load_each(Addresses addresses, std::integer_sequence<int, Lanes...>) {
+  using Result = Vec<T, sizeof...(Lanes)>;
+  return Result::from_raw(typename Result::Raw{load<T>(addresses[Lanes])...});
+}
+
 template <typename T, int N, typename Addresses>
 EDGEKERN_INLINE Vec<Held<T>, N> gather(Addresses addresses, Bools<N> mask, Vec<Held<T>, N> other) {
   if constexpr (std::is_same_v<Addresses, Spaced>) {
@@ -60,6 +68,8 @@ EDGEKERN_INLINE Vec<Held<T>, N> gather(Addresses addresses, Bools<N> mask, Vec<H
       }
     }
   }
+  if (all_of(mask))
+    return widen<T>(load_each<Stored<T>>(addresses, std::make_integer_sequence<int, N>{}));
   const auto stored = from_lanes<Stored<T>, N>([&](int lane) EDGEKERN_INLINE_LAMBDA {
     return mask[lane] ? load<Stored<T>>(addresses[lane]) : Stored<T>{};
   });
@@ -81,16 +91,6 @@ EDGEKERN_INLINE void scatter(Addresses addresses, Vec<Held<T>, N> values, Bools<
 template <typename T>
 EDGEKERN_INLINE T* tile_at(char* frame) {
   return reinterpret_cast<T*>(frame);
-}
-
-// Every kStep-th element of a tile.
-template <int N, int kStep, typename T>
-EDGEKERN_INLINE Vec<T, N> read_tile(const T* first) {
-  if constexpr (kStep == 1) {
-    return Vec<T, N>::load(first);
-  } else {
-    return from_lanes<T, N>([&](int lane) EDGEKERN_INLINE_LAMBDA { return first[lane * kStep]; });
-  }
 }
 
 // Replaces a value by update(old), and gives the old one. Where the core cannot do that atomically

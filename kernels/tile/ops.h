@@ -12,4 +12,5 @@
 #include "tile/memory.h"
 #include "tile/print.h"
 #include "tile/program.h"
+#include "tile/shuffles.h"
 #include "tile/sort.h"

@@ -144,3 +144,38 @@ def test_products_accumulate_in_place_without_losing_a_value(shape):
     products[(1,)](a, b, out, m, n, k)
     plain, turned = a.reshape(m, k) @ b, a.reshape(k, m).T @ b
     np.testing.assert_array_equal(out, 6 * plain + 3 * turned)
+
+
+@edgekern.jit
+def short_row(x, out, n, SIZE: tl.constexpr):
+    i = tl.arange(0, SIZE)
+    kept = tl.exp2(tl.load(x + i, mask=i < n, other=3.0))
+    tl.store(out + i, kept - tl.sum(kept))
+    tl.store(out + SIZE + i, kept + tl.max(kept), mask=i < n + 20)
+
+
+@pytest.mark.parametrize("n", [0, 5, 16, 63, 64])
+def test_a_held_row_has_its_values_past_the_mask_too(options, n):
+    out = np.zeros(2 * SIZE, np.float32)
+    short_row[(1,)](ramp() % 3, out, n, SIZE, **options)
+    kept = 2 ** np.where(ramp(SIZE) < n, ramp(SIZE) % 3, 3)
+    expected = [kept - kept.sum(), np.where(ramp(SIZE) < n + 20, kept + kept.max(), 0)]
+    np.testing.assert_array_equal(out, np.concatenate(expected))
+
+
+@edgekern.jit
+def shuffled(x, out, SIZE: tl.constexpr):
+    i = tl.arange(0, SIZE)
+    row = tl.load(x + i)
+    even, odd = tl.split(tl.reshape(row, (SIZE // 2, 2)))
+    tl.store(out + i, tl.reshape(tl.join(odd, even), (SIZE,)))
+    turned = tl.permute(tl.reshape(row, (2, 4, SIZE // 8)), (0, 2, 1))
+    tl.store(out + SIZE + i, tl.reshape(turned, (SIZE,)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+def test_shuffles(dtype):
+    x, out = ramp(SIZE).astype(dtype), np.zeros((2, SIZE), dtype)
+    shuffled[(1,)](x, out, SIZE)
+    expected = [x.reshape(-1, 2)[:, ::-1], x.reshape(2, 4, -1).transpose(0, 2, 1)]
+    np.testing.assert_array_equal(out, [array.ravel() for array in expected])

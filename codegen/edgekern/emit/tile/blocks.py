@@ -12,6 +12,7 @@ from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.nest import write_nest
 from edgekern.emit.tile.placement import ON_DEMAND
 from edgekern.emit.tile.schedule import Nest
+from edgekern.emit.tile.shuffles import Interleave, Transpose
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
 from edgekern.ir.passes.rewrite import carried_block
@@ -41,6 +42,10 @@ def _write_op(context: Context, op: Op, code: Code) -> None:
             singles.write_fold(context, op, code, partial(write_block, context))
         case ops.Dot():
             singles.write_dot(context, op, code)
+        case Transpose():
+            singles.write_transpose(context, op, code)
+        case Interleave():
+            singles.write_interleave(context, op, code)
         case ops.Sort():
             singles.write_sort(context, op, code)
         case ops.Assert():

@@ -18,12 +18,23 @@ LANES = "lanes"
 
 
 @dataclass(frozen=True)
+class Tail:
+    """C++ variables for a row that is stored only up to `start`, and is `value` after that."""
+
+    start: str
+    value: str
+
+
+@dataclass(frozen=True)
 class Context:
     placement: Placement
     steps: Schedule
     frame: Frame
     buffer_names: dict[Buffer, str]
     checked: bool
+    # The held rows that could have a tail, and those that have.
+    may_have_tail: set[Value]
+    tails: dict[Value, Tail] = field(default_factory=dict)
     # The scalars that have been written so far.
     scalars: dict[Value, Uniform] = field(default_factory=dict)
     sites: list[Site] = field(default_factory=list)

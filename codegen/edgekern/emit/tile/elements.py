@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from edgekern.emit.tile import access, indexing, spelling
 from edgekern.emit.tile.context import LANES, Context, Index, locate, plus
-from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Uniform
+from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Prefix, Uniform
 from edgekern.emit.tile.placement import is_plain_reshape
 from edgekern.emit.tile.row import Row, integer
 from edgekern.ir import ops
@@ -56,7 +56,13 @@ class Elements:
         if not step:
             return row.scalar(f"{buffer}[{offset}]", value.type.element)
         lane = row.lane if step == 1 else f"{row.lane} * {step}"
-        return row.vector(f"read_tile<N, {step}>({plus(buffer, offset, lane)})")
+        lanes = f"read_tile<N, {step}>({plus(buffer, offset, lane)})"
+        if tail := self._context.tails.get(value):
+            if not row.assumes:
+                return row.vector(f"{lane} < {tail.start} ? {lanes} : splat<N>({tail.value})")
+            if row.settle(Prefix(tail.start)) == FALSE:
+                return Uniform(tail.value)
+        return row.vector(lanes)
 
     def _compute(self, op: Op, forms: list[Form], index: Index) -> Form:
         row = self._row

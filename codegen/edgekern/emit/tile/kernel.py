@@ -13,7 +13,7 @@ from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.frame import Buffer, Frame, lay_out
 from edgekern.emit.tile.interface import CpuKernel, Options
 from edgekern.emit.tile.placement import place
-from edgekern.emit.tile.schedule import schedule
+from edgekern.emit.tile.schedule import rows_read_by_lanes, schedule
 from edgekern.ir.aliasing import Aliasing
 from edgekern.ir.inline import inline_calls
 from edgekern.ir.ops import Block, Module, Value
@@ -44,7 +44,9 @@ def render_kernel(module: Module, name: str, options: Options) -> CpuKernel:
 
     code = Code(Names())
     code.do("using namespace ::edgekern::tile;")
-    context = Context(placement, steps, frame, _declare_buffers(frame, code), options.checked)
+    buffers = _declare_buffers(frame, code)
+    rows = {v for v in rows_read_by_lanes(steps) if len(frame.buffers[v].values) == 1}
+    context = Context(placement, steps, frame, buffers, options.checked, rows)
     names = [_declare_parameter(context, param, code) for param in body.params]
     write_block(context, body, code)
     code.do("return 0;")

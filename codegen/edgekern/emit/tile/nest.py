@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from edgekern.emit.tile import access, spelling
 from edgekern.emit.tile.code import Code
-from edgekern.emit.tile.context import LANES, Context, Index, locate, plus
+from edgekern.emit.tile.context import LANES, Context, Index, Tail, locate, plus
 from edgekern.emit.tile.elements import Elements
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Uniform
 from edgekern.emit.tile.placement import Copy
@@ -21,6 +21,8 @@ from edgekern.ir.types import DType
 # unrolling.
 _SHORT_LOOP = 8
 _ACCUMULATORS = 4
+# In elements. A whole row this short gets a loop of its own, which unrolls into straight code.
+_SHORT_ROW = 128
 _IDEMPOTENT = {Opcode.MIN, Opcode.MAX, Opcode.MIN_NAN, Opcode.MAX_NAN, Opcode.AND, Opcode.OR}
 
 
@@ -76,7 +78,7 @@ class _NestWriter:
                 type_ = spelling.held_type(op.result.type.element)
                 name = self._outside.variable(type_, "{}", op.result.name)
                 self._context.scalars[op.result] = Uniform(name)
-        scope = self._outside.open("")
+        scope = Code(self._outside.names)
         scope.do(f"[[maybe_unused]] constexpr int N = lanes_for({self._length});")
         self._reductions = [self._start_reduction(op, scope) for op in self._nest.reductions]
         code = scope
@@ -86,6 +88,7 @@ class _NestWriter:
         self._write_row(code)
         for reduction in self._reductions:
             self._round_in_place(reduction, scope)
+        self._outside.open("", body=scope)
 
     def _start_reduction(self, op: ops.Reduce, code: Code) -> _Reduction:
         opcode, dtype = simple_combiner(op), op.result.type.element
@@ -108,26 +111,34 @@ class _NestWriter:
 
     def _write_row(self, code: Code) -> None:
         general = self._loop(code, Stretch.GENERAL)
-        is_short = len(general.row.body.lines) <= _SHORT_LOOP
         inside = None if self._context.checked else self._loop(code, Stretch.INSIDE)
-        if inside:
-            is_short = len(inside.row.body.lines) <= _SHORT_LOOP
-        outside = self._loop(code, Stretch.OUTSIDE) if inside and inside.row.limits else None
-        self._declare_accumulators(code, _ACCUMULATORS if is_short else 1)
-
+        is_short = len((inside or general).row.body.lines) <= _SHORT_LOOP
+        unroll = _ACCUMULATORS if is_short else 1
+        self._declare_accumulators(code, unroll)
         code.do(f"[[maybe_unused]] ptrdiff_t {self._lane} = 0;")
-        if inside and not (inside.row.guards or inside.row.limits):
-            self._run(code, inside, str(self._length), is_short)
+        if inside and (inside.row.guards or inside.row.limits):
+            self._write_stretches(code, inside, general, unroll)
         else:
-            if inside:
-                self._run(code, inside, self._edge(code, inside.row), is_short)
-            if outside and outside.row.limits and len(outside.row.body.lines) <= _SHORT_LOOP:
-                self._run(code, general, self._edge(code, outside.row), False)
-                self._run(code, outside, str(self._length), False)
-            else:
-                self._run(code, general, str(self._length), False)
+            self._run(code, inside or general, str(self._length), unroll)
         for reduction in self._reductions:
             self._finish(reduction, code)
+
+    def _write_stretches(self, row: Code, inside: _Loop, general: _Loop, unroll: int) -> None:
+        length, inside_end = str(self._length), self._edge(row, inside.row)
+        outside = self._loop(row, Stretch.OUTSIDE) if inside.row.limits else None
+        if outside and (not outside.row.limits or len(outside.row.body.lines) > _SHORT_LOOP):
+            outside = None
+        general_end = self._edge(row, outside.row) if outside else length
+        code = row
+        if unroll > 1 and self._length <= _SHORT_ROW:
+            whole = self._loop(row, Stretch.INSIDE)
+            head = f"if (__builtin_expect({inside_end} == {length}, 1))"
+            self._run(row.open(head), whole, length, 2 * unroll)
+            code, unroll = row.open("else"), 1
+        self._run(code, inside, inside_end, unroll)
+        self._run(code, general, general_end, 1)
+        if outside:
+            self._run(code, outside, length, 1)
 
     def _declare_accumulators(self, code: Code, count: int) -> None:
         count = min(count, max(self._length // 16, 1))
@@ -148,11 +159,11 @@ class _NestWriter:
             edge = f"{' && '.join(row.guards)} ? {edge} : {0 if is_inside else self._length}"
         return code.define(edge, row.stretch.value, type_="ptrdiff_t")
 
-    def _run(self, code: Code, loop: _Loop, end: str, unroll: bool) -> None:
+    def _run(self, code: Code, loop: _Loop, end: str, unroll: int) -> None:
         for statement in loop.shortcuts:
             code.do(f"if ({self._lane} < {end}) {statement}")
         if any(not line.name for line in loop.row.body.lines):
-            code.do(f'_Pragma("GCC unroll {_ACCUMULATORS if unroll else 1}")')
+            code.do(f'_Pragma("GCC unroll {unroll}")')
             code.open(f"for (; {self._lane} < {end}; {self._lane} += N)", body=loop.row.body)
 
     def _loop(self, code: Code, stretch: Stretch) -> _Loop:
@@ -161,8 +172,9 @@ class _NestWriter:
         elements = Elements(self._context, row, self._nest.fills)
         effects = []
         for value in self._fills:
-            lanes = row.lanes(elements.at(value, self._index))
-            effects.append((f"{lanes}.store({self._place(value, self._index)});", row.location))
+            form = row.settle(elements.at(value, self._index))
+            if statement := self._fill(value, form, loop):
+                effects.append((statement, row.location))
         for reduction in self._reductions:
             form = row.settle(elements.at(reduction.op.operands[0], self._index))
             if statement := self._accumulate(reduction, form, loop):
@@ -177,6 +189,16 @@ class _NestWriter:
         for statement, location in effects:
             row.body.do(statement, location)
         return loop
+
+    def _fill(self, value: Value, form: Form, loop: _Loop) -> str | None:
+        is_tail = loop.row.stretch is Stretch.OUTSIDE and value in self._context.may_have_tail
+        if not is_tail or not isinstance(form, Uniform):
+            return f"{loop.row.lanes(form)}.store({self._place(value, self._index)});"
+        start = self._outside.variable("int32_t", str(self._length), f"{value.name}_end")
+        rest = self._outside.variable(spelling.held_type(value.type.element), "{}", "rest")
+        self._context.tails[value] = Tail(start, rest)
+        loop.shortcuts.append(f"{start} = int32_t({self._lane}), {rest} = {form.text};")
+        return None
 
     def _place(self, value: Value, index: Index) -> str:
         offset, step = locate(value.type.shape, index)

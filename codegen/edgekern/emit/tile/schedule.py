@@ -81,6 +81,17 @@ def schedule(body: Block, placement: Placement, keep_loads: bool) -> Schedule:
     return steps
 
 
+def rows_read_by_lanes(steps: Schedule) -> set[Value]:
+    """The 1-D tiles that nests fill, and that only nests read, element for element."""
+    every = [step for listed in steps.values() for step in listed]
+    nests = [step for step in every if isinstance(step, Nest) and len(step.shape) == 1]
+    rows = {value for nest in nests for value in nest.fills}
+    for step in every:
+        reads = step.reads.values.items()
+        rows -= {value for value, in_place in reads if not (in_place and isinstance(step, Nest))}
+    return rows.difference(*(block.yields for block in steps))
+
+
 class _Scheduler:
     def __init__(self, body: Block, placement: Placement) -> None:
         self._placement = placement

@@ -39,6 +39,19 @@ def write_dot(context: Context, op: Op, code: Code) -> None:
     code.do(f"{product}::run({', '.join(matrices)});", op.location)
 
 
+def write_transpose(context: Context, op: Op, code: Code) -> None:
+    *batch, rows, columns = op.operands[0].type.shape
+    position, code = code.count_up("i", math.prod(batch))
+    offset, _ = locate((1, rows * columns), (position, "0"))
+    tiles = ", ".join(plus(context.buffer(value), offset) for value in (*op.operands, op.result))
+    code.do(f"transpose<{rows}, {columns}>({tiles});", op.location)
+
+
+def write_interleave(context: Context, op: Op, code: Code) -> None:
+    tiles = ", ".join(map(context.buffer, (*op.operands, op.result)))
+    code.do(f"interleave<{op.operands[0].type.numel}>({tiles});", op.location)
+
+
 def write_sort(context: Context, op: ops.Sort, code: Code) -> None:
     length = op.result.type.shape[-1]
     position, code = code.count_up("i", op.result.type.numel // length)
