@@ -1,4 +1,4 @@
-# edgekern_add_registry(). docs/cmake.md describes its arguments.
+# edgekern_add_registry(). docs/commands.md describes its arguments.
 include_guard(GLOBAL)
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernIsa.cmake")
@@ -50,6 +50,18 @@ function(edgekern_add_registry name)
   endif()
   if(arg_LOADABLE)
     _edgekern_add_loadable("${dir}")
+  endif()
+  # The project may set the property after this call. EVAL fixes the name now.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _edgekern_pass_on_pic ${name})")
+endfunction()
+
+# A registry can go into a shared library only if the libraries that it needs can.
+function(_edgekern_pass_on_pic registry)
+  get_target_property(is_pic ${registry} POSITION_INDEPENDENT_CODE)
+  if(is_pic)
+    set_target_properties(edgekern_runtime edgekern_launch edgekern_kernels
+      PROPERTIES POSITION_INDEPENDENT_CODE ON)
   endif()
 endfunction()
 

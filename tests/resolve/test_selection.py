@@ -88,7 +88,7 @@ def test_two_models_keep_both_dtypes_in_either_order(project):
     ("text", "expected"),
     [
         ("et_kernel_metadata: {aten::add.out: [default]}", ADD_KERNELS),
-        ("operators: {aten::add.out: {}}", ADD_KERNELS),
+        ("operators: {aten::add.out: {}, executorch_prim::et_view.default: {}}", ADD_KERNELS),
         ("operators: {aten::add: {include_all_overloads: true}}", {*ADD_KERNELS, "scalar"}),
         ("operators: {aten::add.out: {is_root_operator: false}, aten::sym_size.int: {}}", set()),
         ("et_kernel_metadata: {aten::add.out: ['v1/6;0,1|6;0,1|6;0,1|6;0,1']}", {"planar"}),
@@ -104,6 +104,35 @@ def test_two_models_keep_both_dtypes_in_either_order(project):
 )
 def test_selection_files(project, text, expected):
     assert project.kernels(*project.selection(text)) == expected
+
+
+OPTIONALS = """
+- func: my::two.out(Tensor x, Tensor? low, Tensor? high, *, Tensor(a!) out) -> Tensor(a!)
+  kernels:
+    - {arg_meta: {x: Float, low: Int, high: Float}, kernel_name: my::low_int}
+    - {arg_meta: {x: Float, low: Float, high: Int}, kernel_name: my::high_int}
+- func: my::one.out(Tensor x, Tensor? bias, *, Tensor(a!) out) -> Tensor(a!)
+  kernels:
+    - {arg_meta: {bias: Int, out: Char}, kernel_name: my::narrow}
+    - {arg_meta: {bias: Int, out: Int}, kernel_name: my::wide}
+- func: my::list.out(Tensor[] xs, Tensor? mask, *, Tensor(a!) out) -> Tensor(a!)
+  kernels: [{arg_meta: {mask: Bool}, kernel_name: my::masked}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("operator", "key", "needed"),
+    [
+        ("my::two.out", "v1/6;0|3;0|6;0|6;0", {"low_int", "high_int"}),
+        ("my::one.out", "v1/1;0|3;0|3;0", {"wide"}),
+        ("my::one.out", "v1/1;0|3;0|1;0", {"narrow"}),
+        ("my::list.out", "v1/6;0|6;0|6;0", {"masked"}),
+    ],
+)
+def test_a_key_does_not_say_which_optionals_are_absent(project, operator, key, needed):
+    write(project.library, OPTIONALS)
+    flags = project.selection(f"et_kernel_metadata: {{{operator}: ['{key}']}}")
+    assert project.kernels(*flags) == needed
 
 
 def test_no_selection_means_everything(project):

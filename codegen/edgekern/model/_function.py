@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edgekern.errors import Location
@@ -46,12 +46,14 @@ class NativeFunction:
             "dispatch": {"CompositeExplicitAutograd": "kernel"},
             "variants": ", ".join(sorted(self.variants)),
             "tags": sorted(self.tags - {"out", "inplace"}),  # torchgen derives these two.
-            "use_const_ref_for_mutable_tensors": self.use_const_ref_for_mutable_tensors,
         }
         place = self.location or Location("<edgekern>")
         valid_tags = {*self.tags, "out", "inplace"}
         location = model.Location(place.path, place.line)
-        return model.NativeFunction.from_yaml(entry, location, valid_tags)[0]
+        function = model.NativeFunction.from_yaml(entry, location, valid_tags)[0]
+        # Set afterwards, as torchgen does for its generated out variants: YAML may not say it.
+        const = self.use_const_ref_for_mutable_tensors
+        return replace(function, use_const_ref_for_mutable_tensors=const)
 
     @property
     def name(self) -> OperatorName:

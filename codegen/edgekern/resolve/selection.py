@@ -10,7 +10,7 @@ from typing import TypeVar
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
 from edgekern.declarations.selection_file import SelectedOperator, StackKey
-from edgekern.model import OperatorName, ScalarType
+from edgekern.model import OperatorName, OptionalType, ScalarType
 from edgekern.model._pattern import KeyPattern, Shared
 from edgekern.resolve.calls import Call
 from edgekern.resolve.decisions import Decision, Providers
@@ -49,7 +49,10 @@ class Selection:
             self._add_call(decision.site.operator, decision.call, decision.match)
 
     def add_operator(self, selected: SelectedOperator) -> None:
-        wanted = OperatorName.parse(selected.name.removesuffix(".default"))
+        wanted = OperatorName.parse(selected.name)
+        if str(wanted) not in self._routes and not self._providers.has_operator(str(wanted)):
+            # PyTorch's Python names spell an empty overload so.
+            wanted = OperatorName.parse(selected.name.removesuffix(".default"))
         names = [str(wanted)] if str(wanted) in self._routes else []
         if selected.all_overloads and not wanted.overload:
             names += [name for name in self._routes if name.startswith(f"{wanted}.")]
@@ -93,10 +96,13 @@ class Selection:
         dtypes = {dtype for dtype, _ in key}
         arguments = route.function.func.tensor_arguments
         lists = {argument.name for argument in arguments if argument.is_list}
+        optionals = {a.name for a in arguments if isinstance(a.type, OptionalType)}
         found = False
         for binding in route.bindings:
             pattern = binding.kernel.pattern
-            if pattern.dtypes and not any(dtypes & set(g.values) for g in pattern.dtypes):
+            # Absent tensors satisfy any constraint.
+            takes_any = all(optionals.issuperset(g.arguments) for g in pattern.dtypes)
+            if not takes_any and not any(dtypes & set(g.values) for g in pattern.dtypes):
                 continue
             # A group keeps all its values if the key may not show its dtype.
             groups = (
