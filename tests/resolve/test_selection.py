@@ -40,7 +40,7 @@ class Project:
 
     def kernels(self, *flags):
         self.gen(*flags)
-        text = "".join(path.read_text() for path in (self.folder / "ops").iterdir())
+        text = "".join(path.read_text() for path in (self.folder / "ops").glob("*.*"))
         return set(re.findall(r"my::native::(\w+)", text))
 
     def model(self, name, *calls):

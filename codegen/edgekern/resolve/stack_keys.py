@@ -24,12 +24,17 @@ def call_of(schema: FunctionSchema, key: StackKey) -> Call | None:
     if not all(covers(CONTIGUOUS, order) or covers(CHANNELS_LAST, order) for _, order in key):
         return None
     required = [a for a in arguments if not isinstance(a.type, OptionalType)]
+    # Only some of the optionals are present, and the key does not say which.
+    if len(required) < len(key) - 1 < len(arguments):
+        return None
     # Keys that people write often leave the return slot out.
-    for entries in (key[:-1], key):
+    for entries, has_slot in ((key[:-1], True), (key, False)):
         if len(entries) in (len(arguments), len(required)):
             present = arguments if len(entries) == len(arguments) else required
-            pairs = zip(present, entries, strict=True)
-            return Call(tuple((a.name, (TensorMeta(*entry),)) for a, entry in pairs))
+            pairs = list(zip(present, entries, strict=True))
+            written = [entry for argument, entry in pairs if argument.is_write]
+            if not has_slot or not written or key[-1] in written:
+                return Call(tuple((a.name, (TensorMeta(*entry),)) for a, entry in pairs))
     return None
 
 
