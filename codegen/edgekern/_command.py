@@ -29,8 +29,11 @@ def run_command(action: Callable[[Report], object]) -> int:
     except EdgekernError as error:
         _show(dict.fromkeys([*report.diagnostics(), *error.diagnostics]))
         return 1
-    except BrokenPipeError:
-        # The reader has left, as `head` does. Keep Python from flushing into the pipe at exit.
+    except OSError as error:
+        # A pipe breaks when its reader has had enough, as `head` does.
+        if not isinstance(error, BrokenPipeError):
+            _show([Diagnostic(f"cannot read or write: {error}")])
+        # Keep Python from flushing again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:

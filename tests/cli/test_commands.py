@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.programs import call, tensor, write_program
 from support.tools import ENVIRONMENT, edgekern, run, write
 
 LIBRARY = """
@@ -114,3 +115,26 @@ def test_executorchs_signature_serves_only_its_runtime(tmp_path):
 @pytest.mark.parametrize("words", [[], ["gen", "builtin"], ["list", "builtin", "--jsn"], ["nope"]])
 def test_a_wrong_call_exits_with_2(words):
     assert "usage:" in edgekern(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("namespace", ["custom_kernels", "custom::kernels"])
+def test_a_kernels_namespace_cannot_be_a_function_of_the_registry(namespace, tmp_path):
+    path = write(tmp_path / "ops.yaml", f"- {{op: abs.out, dispatch: {{CPU: {namespace}::f}}}}")
+    stderr = edgekern("gen", path, "-o", tmp_path, "--name", "custom", status=1).stderr
+    assert "clashes with the registry 'custom'" in stderr
+
+
+def test_libraries_may_follow_a_flag(library, tmp_path):
+    listed = edgekern("list", library, "builtin", "--json").stdout
+    assert edgekern("list", library, "--json", "builtin").stdout == listed
+    model = write_program(tmp_path / "m.pte", [call("aten::relu.out", tensor(), tensor())])
+    assert json.loads(edgekern("explain", model, "--json", library).stdout)[0]["kernel"] is None
+    assert "--jsn" in edgekern("list", library, "--jsn", status=2).stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_under_standard_output_is_an_error(library):
+    script = '"$0" -m edgekern list "$1" >/dev/full'
+    stderr = run("sh", "-c", script, sys.executable, library, status=1).stderr
+    assert stderr.startswith("edgekern: error:")
+    assert stderr.count("\n") == 1

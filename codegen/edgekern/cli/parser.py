@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from edgekern import __version__
 
 _RUNTIMES = ("edgekern", "executorch")
+_DEFAULT_LIBRARIES = ["builtin"]
 _LIBRARY_HELP = "an operator YAML file, or 'builtin'; earlier libraries take priority"
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Libraries may follow a flag. argparse cannot do that by itself in a subcommand."""
+    parser = build_parser()
+    arguments, rest = parser.parse_known_args(argv)
+    if rest:
+        if "libraries" not in arguments or any(word.startswith("-") for word in rest):
+            parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        is_default = arguments.libraries is _DEFAULT_LIBRARIES
+        arguments.libraries = rest if is_default else [*arguments.libraries, *rest]
+    return arguments
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -54,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     explain = command("explain", "explain", "Show which kernel each call of a model gets, and why.")
     explain.add_argument("model", metavar="M.pte", nargs=1)
-    _add_libraries(explain, default=["builtin"])
+    _add_libraries(explain, default=_DEFAULT_LIBRARIES)
     _add_provided(explain)
     _add_json(explain)
 

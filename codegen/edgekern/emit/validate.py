@@ -114,7 +114,7 @@ def check_registry_name(name: str, routes: Routes, report: Report) -> None:
         hint = "use letters, digits and underscores, and no name that C++ or a library has taken"
         report.error(f"'{name}' cannot name a registry", None, hint)
         return
-    members = tuple(f"{name}::{member}::" for member in _REGISTRY_MEMBERS)
+    members = (f"{name}_kernels::", *(f"{name}::{member}::" for member in _REGISTRY_MEMBERS))
     for kernel in (binding.kernel for route in routes.values() for binding in route.bindings):
         if kernel.name.startswith(members):
             message = f"the namespace of {kernel.name} clashes with the registry '{name}'"
