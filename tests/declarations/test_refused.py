@@ -23,6 +23,8 @@ CASES = [
     ("- op: add.out\n  »kernels: []\n", "lists no kernel"),
     ("- op: »my::add.out\n", "give any other a schema with 'func'"),
     ("- op: »add.Out\n", "did you mean 'add.out'"),
+    ("- op: »aten.add.out\n", "did you mean 'add.out'"),
+    ("- op: »torch.ops.aten.add.out\n", "did you mean 'add.out'"),
     ("- op: »f() -> ()\n", "goes under 'func'"),
     ("- op: add.out\n  tags: [core, »pointwize]\n", "did you mean 'pointwise'"),
     ("- op: add.out\n  variants: »func\n", "did you mean 'function'"),

@@ -56,6 +56,8 @@ def _op_hint(name: OperatorName, aten: AtenTable) -> str:
     custom = f"'op' knows the operators of {aten.origin}; give any other a schema with 'func'"
     if name.namespace != DEFAULT_NAMESPACE:
         return custom
+    # As Python and exported graphs spell it: torch.ops.aten.add.out.
+    name = OperatorName.parse(name.unqualified.removeprefix("torch.ops.").removeprefix("aten."))
     overloads = [known for known in aten.schemas if known.partition(".")[0] == name.name]
     match = nearest(name.unqualified, overloads or aten.schemas)
     hint = f"did you mean '{match}'?" if match else custom
