@@ -95,3 +95,9 @@ def test_code_from_another_version_does_not_compile(tmp_path):
     header.write_text(header.read_text().replace("ABI_VERSION != 1", "ABI_VERSION != 0"))
     done = compile_cpp("-fsyntax-only", tmp_path / "ops/registry.cpp", status=1)
     assert "Regenerate it" in done.stderr
+
+
+@pytest.mark.parametrize("data", ["data", "edgekern::ScalarType::Float, data"])
+def test_sizes_that_would_dangle_do_not_compile(data):
+    source = f"#include <edgekern/tensor.h>\nfloat data[6];\nedgekern::Tensor x({data}, {{2, 3}});"
+    assert "deleted" in compile_cpp("-fsyntax-only", "-xc++", "-", input=source, status=1).stderr

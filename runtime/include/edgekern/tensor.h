@@ -69,6 +69,8 @@ class Tensor {
   // A braced list of sizes would be gone before the view is used.
   template <typename T, size_t N>
   Tensor(T*, const SizesType (&&)[N], const DimOrderType* = nullptr) = delete;
+  template <size_t N>
+  Tensor(ScalarType, const void*, const SizesType (&&)[N], const DimOrderType* = nullptr) = delete;
 
   // An output that kernels may resize, up to `capacity` elements, by writing to `sizes`.
   template <typename T, size_t N>
