@@ -55,6 +55,17 @@ def test_add_subdirectory_builds_only_what_is_used(project):
     assert "out of 1" in run("ctest", "--test-dir", project / "build").stdout
 
 
+def test_a_position_independent_registry_links_into_a_shared_library(project):
+    plugin = """
+    set_target_properties(my_ops PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    add_library(plugin SHARED test.cpp)
+    target_link_libraries(plugin PRIVATE my_ops)
+    """
+    edit(project / "CMakeLists.txt", "enable_testing()", plugin)
+    cmake_build(project, project / "build", "-DEDGEKERN_ISA=generic")
+    assert (project / "build/libplugin.so").exists()
+
+
 def test_cmake_dir_names_the_interpreter_whatever_path_holds(project, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache $HOME"))
     package = f"-Dedgekern_DIR={edgekern('cmake-dir').stdout.strip()}"
