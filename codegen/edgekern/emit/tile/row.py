@@ -68,7 +68,7 @@ class Row:
     def as_prefix(self, mask: Form) -> Form:
         """A mask that is the same for the whole row has all or none of it as its prefix."""
         if self.assumes and isinstance(mask, Uniform) and mask.constant is None:
-            return self.count(f"{mask.text} ? {self.length} : 0")
+            return self.count(f"int32_t{{{mask.text} ? {self.length} : 0}}")
         return mask
 
     def lanes(self, form: Form) -> str:
