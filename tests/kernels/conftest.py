@@ -5,7 +5,8 @@ import ctypes as c
 import pytest
 import torch
 
-from edgekern.model import ScalarType
+from edgekern.native.c_api import Value
+from support.boxed import Stored, boxed
 from support.tools import cmake_build, write
 
 # A Debug build with -ffast-math: the kernels must keep their own flags.
@@ -34,79 +35,6 @@ edgekern_error call(const char* name, edgekern_value* args, size_t count) {
   return edgekern_invoke(&op, &resources, args, count).error;
 }
 """
-NONE, TENSOR, INT, DOUBLE, BOOL, STRING, INT_LIST = range(7)
-
-
-class RawTensor(c.Structure):
-    _fields_ = (
-        ("data", c.c_void_p),
-        ("sizes", c.POINTER(c.c_int32)),
-        ("dim_order", c.POINTER(c.c_uint8)),
-        ("dim", c.c_int32),
-        ("dtype", c.c_int32),
-        ("capacity", c.c_size_t),
-        ("resize", c.c_void_p),
-        ("owner", c.c_void_p),
-    )
-
-
-class RawList(c.Structure):
-    _fields_ = (("items", c.POINTER(c.c_char)), ("size", c.c_size_t))
-
-
-class Payload(c.Union):
-    _fields_ = (
-        ("tensor", c.POINTER(RawTensor)),
-        ("integer", c.c_int64),
-        ("real", c.c_double),
-        ("boolean", c.c_bool),
-        ("list", RawList),
-    )
-
-
-class Value(c.Structure):
-    _fields_ = (("tag", c.c_int32), ("payload", Payload))
-
-
-class Stored:
-    """A tensor's elements in some dim order, with room for a kernel to resize it."""
-
-    def __init__(self, tensor, order, spare=0):
-        self.order = list(order)
-        elements = tensor.permute(self.order).flatten()
-        self.memory = torch.cat([elements, elements.new_zeros(spare)])
-        self.sizes = (c.c_int32 * tensor.dim())(*tensor.shape)
-        dtype = int(ScalarType.parse(str(tensor.dtype).removeprefix("torch.")))
-        dim_order = (c.c_uint8 * tensor.dim())(*order)
-        self.raw = RawTensor(
-            self.memory.data_ptr(), self.sizes, dim_order, tensor.dim(), dtype, self.memory.nbytes
-        )
-
-    def tensor(self):
-        shape = torch.Size(self.sizes[dim] for dim in self.order)
-        stored = self.memory[: shape.numel()].view(shape)
-        return stored.permute([self.order.index(dim) for dim in range(len(shape))])
-
-
-def _list(tag, items):
-    return Value(tag, Payload(list=RawList(c.cast(items, c.POINTER(c.c_char)), len(items))))
-
-
-def _boxed(argument):
-    match argument:
-        case None:
-            return Value(NONE)
-        case Stored():
-            return Value(TENSOR, Payload(tensor=c.pointer(argument.raw)))
-        case bool():
-            return Value(BOOL, Payload(boolean=argument))
-        case int():
-            return Value(INT, Payload(integer=argument))
-        case float():
-            return Value(DOUBLE, Payload(real=argument))
-        case str():
-            return _list(STRING, (c.c_char * len(argument))(*argument.encode()))
-    return _list(INT_LIST, (c.c_int64 * len(argument))(*argument))
 
 
 @pytest.fixture(scope="session")
@@ -132,8 +60,8 @@ def kernel(builtin_build):
             Stored(out.new_zeros([1] * out.dim()), order_of(out.dim()), spare=1 << 17)
             for out in outs
         ]
-        boxed = [_boxed(argument) for argument in stored + results]
-        error = plugin.call(name.encode(), (Value * len(boxed))(*boxed), c.c_size_t(len(boxed)))
+        stack = [boxed(argument) for argument in stored + results]
+        error = plugin.call(name.encode(), (Value * len(stack))(*stack), c.c_size_t(len(stack)))
         return None if error else [result.tensor() for result in results]
 
     return call

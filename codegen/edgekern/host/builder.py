@@ -10,6 +10,7 @@ from edgekern.errors import Location
 from edgekern.host import ir
 from edgekern.host.ir import Apply, Expression, Kind, Operation, Variable
 from edgekern.host.values import (
+    UNSET,
     Refusal,
     Unusable,
     Value,
@@ -153,9 +154,8 @@ def _merge(step: ir.If, first: Value, second: Value, name: str) -> Value:
     if first is second or _are_equal_constants(first, second):
         return first
     if isinstance(first, dict) and isinstance(second, dict):
-        unset = Unusable("is set on only one side of a run-time branch")
         return {
-            key: _merge(step, first.get(key, unset), second.get(key, unset), str(key))
+            key: _merge(step, first.get(key, UNSET), second.get(key, UNSET), str(key))
             for key in first | second
         }
     if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):

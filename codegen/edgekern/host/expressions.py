@@ -218,7 +218,7 @@ class Expressions:
             return Method(partial(sequences.product, self.builder, value))
         if isinstance(value, dict) and node.attr in _READING_METHODS:
             return Method(partial(_read_dictionary, value, node.attr))
-        if isinstance(value, dict | list | set) or not is_static(value):
+        if type(value) in (tuple, list, set, dict) or not is_static(value):
             raise Refusal(f"a launcher cannot use '{node.attr}' of {describe(value)}")
         return getattr(value, node.attr)
 

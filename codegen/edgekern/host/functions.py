@@ -11,7 +11,7 @@ from types import FunctionType
 
 from edgekern._suggest import did_you_mean
 from edgekern.host.source import FunctionNode, SourceFile, find_definition
-from edgekern.host.values import Refusal, Symbolic, Unusable, Value
+from edgekern.host.values import UNSET, Refusal, Symbolic, Unusable, Value
 
 
 @dataclass(eq=False)
@@ -74,8 +74,7 @@ class Closure(Symbolic):
             raise Refusal(f"in the call of {self.name}: {error}") from None
         bound.apply_defaults()
         # As in Python, a name that the body assigns hides the outer one from the start.
-        unset = Unusable("is read before it is set")
-        return self.scope.child(dict.fromkeys(_assigned(self.node), unset) | bound.arguments)
+        return self.scope.child(dict.fromkeys(_assigned(self.node), UNSET) | bound.arguments)
 
 
 def _bare(arguments: ast.arguments) -> ast.arguments:

@@ -86,8 +86,10 @@ class Operation(Enum):
     IS_CONTIGUOUS = auto()
 
 
-# A constant that a variable may hold, and the outcomes of the branches that lead to it.
-Choice: TypeAlias = tuple[object, frozenset[tuple[Hashable, bool]]]
+# The conditions of some run-time branches, each with its outcome.
+Path: TypeAlias = frozenset[tuple[Hashable, bool]]
+# A constant that a variable may hold, and the path that leads to it.
+Choice: TypeAlias = tuple[object, Path]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+import itertools
+from collections.abc import Mapping
 from functools import partial
 from types import FunctionType
 
@@ -23,8 +24,8 @@ _MAX_CALL_DEPTH = 16
 _MAX_CHOICES = 64
 _LARGEST_GRID = 2**31 - 1
 
-# How run-time branches are known to have gone.
-_Outcomes = frozenset[tuple[Hashable, bool]]
+# The ways that the run-time branches may have gone, given the constants chosen so far.
+_Paths = frozenset[ir.Path]
 _Layer = Tuning | Mapping[str, Heuristic]
 
 
@@ -91,7 +92,7 @@ class Launcher:
             raise Refusal(f"in the launch of {function.name}: {error}") from None
         bound.apply_defaults()
         arguments = {name: self.builder.bind(v, name) for name, v in bound.arguments.items()}
-        self._choose(function, grid, arguments, frozenset(), 1)
+        self._choose(function, grid, arguments, frozenset([frozenset()]), 1)
 
     def _inlined(self, layer: _Layer) -> _Layer:
         """A kernel's decorator, with functions that can take run-time values."""
@@ -106,7 +107,7 @@ class Launcher:
         function: KernelFunction,
         grid: Value,
         arguments: dict[str, Value],
-        outcomes: _Outcomes,
+        paths: _Paths,
         count: int,
     ) -> None:
         """Branches until every constexpr is a constant, and launches in each arm."""
@@ -115,15 +116,15 @@ class Launcher:
         if name is None:
             return self._add_launch(function, grid, arguments)
         value = arguments[name]
-        choices = _choices(name, value, outcomes)
+        choices = _choices(name, value, paths)
         count *= len(choices)
         if count > _MAX_CHOICES:
             raise Refusal(f"the launch is over the limit of {_MAX_CHOICES} choices of constexprs")
 
-        def choose_among(left: list[ir.Choice]) -> None:
-            constant, path = left[0]
+        def choose_among(left: list[tuple[object, _Paths]]) -> None:
+            constant, its_paths = left[0]
             fixed = arguments | {name: constant}
-            launch = partial(self._choose, function, grid, fixed, outcomes | path, count)
+            launch = partial(self._choose, function, grid, fixed, its_paths, count)
             is_it = len(left) == 1 or sequences.equal(value, constant)
             self.builder.branch(is_it, launch, partial(choose_among, left[1:]))
 
@@ -160,16 +161,16 @@ class Launcher:
         return tuple(map(lift, sizes))
 
 
-def _choices(name: str, value: Value, outcomes: _Outcomes) -> list[ir.Choice]:
-    """Each constant that the value can still have, with the outcomes that always go with it."""
+def _choices(name: str, value: Value, paths: _Paths) -> list[tuple[object, _Paths]]:
+    """Each constant that the value can still have, with the paths that lead to it."""
     choices = value.choices if isinstance(value, ir.Variable) else ()
     if not choices and kind_of(value) is Kind.BOOL:
         choices = tuple((flag, frozenset({(value, flag)})) for flag in (True, False))
     if not choices:
         hint = "loop over blocks of a fixed size, or choose among constants: 64 if n <= 64 else 128"
         raise Refusal(f"the constexpr '{name}' gets a value that is known only at run time", hint)
-    paths: dict[object, _Outcomes] = {}
-    for constant, path in choices:
-        if not any((condition, not outcome) in outcomes for condition, outcome in path):
-            paths[constant] = paths.get(constant, path) & path
-    return list(paths.items())
+    found: dict[object, _Paths] = {}
+    for (constant, own), path in itertools.product(choices, paths):
+        if not any((condition, not outcome) in path for condition, outcome in own):
+            found[constant] = found.get(constant, frozenset()) | {path | own}
+    return list(found.items())

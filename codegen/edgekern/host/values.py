@@ -38,6 +38,9 @@ class Unusable(Symbolic):
     reason: str
 
 
+UNSET = Unusable("is not set on every path that leads here")
+
+
 @dataclass(frozen=True, eq=False)
 class Method(Symbolic):
     """A function of this compiler, which takes values."""
