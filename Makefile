@@ -4,6 +4,8 @@ DEMO := .venv-demo/bin
 DEV := .venv/bin
 # Its C++ part links on its own, but its Python part wants another torch, so it is kept apart.
 NEXT_EXECUTORCH := .venv/executorch-1.6.0
+# The oracle for the kernel language. Its interpreter needs an older NumPy than the other tests.
+TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
                 -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
@@ -15,7 +17,7 @@ demo: .venv-demo/ready
 	$(DEMO)/cmake --build build/demo
 	build/demo/demo
 
-test: lint $(NEXT_EXECUTORCH)/ready
+test: lint $(NEXT_EXECUTORCH)/ready $(TRITON)/ready
 	$(DEV)/pytest -n auto --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/ready
@@ -31,7 +33,8 @@ format: .venv/ready
 	@$(DEV)/clang-format -i $(CXX_FILES)
 
 bench: .venv/ready
-	$(DEV)/python benchmarks/run_all.py
+	for name in dscnn gemm lookup generator python_kernels; do \
+	    $(DEV)/python benchmarks/$$name.py || exit 1; done
 
 aten-table: .venv/ready
 	$(DEV)/python -m edgekern.declarations.aten > yaml/aten_schemas.txt.new
@@ -52,4 +55,8 @@ clean:
 
 $(NEXT_EXECUTORCH)/ready: | .venv/ready
 	$(DEV)/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) executorch==1.6.0
+	touch $@
+
+$(TRITON)/ready: | .venv/ready
+	$(DEV)/pip install --quiet --upgrade --target $(@D) triton==3.6.0 'numpy<2.4'
 	touch $@

@@ -5,13 +5,22 @@ TYPE_CHECKING = False
 
 __version__ = "0.1.0"
 
-__all__ = ["Config", "autotune", "cdiv", "heuristics", "jit", "next_power_of_2"]
+__all__ = [
+    "Config",
+    "autotune",
+    "cdiv",
+    "constexpr_function",
+    "heuristics",
+    "jit",
+    "next_power_of_2",
+]
 
 if TYPE_CHECKING:
     from edgekern.frontend.decorators import (
         Config,
         autotune,
         cdiv,
+        constexpr_function,
         heuristics,
         jit,
         next_power_of_2,

@@ -65,6 +65,9 @@ def compile_kernel(function: KernelFunction, arguments: Mapping[str, Argument]) 
     try:
         module = _Compiler().kernel(function, arguments)
         verify(module)
+    except CompilationError as error:
+        # The compiler's own frames would bury the message.
+        raise error.with_traceback(None) from None
     except RecursionError:
         message = f"'{function.name}' nests calls, branches or expressions too deeply"
         raise CompilationError(Diagnostic(message, function.location)) from None

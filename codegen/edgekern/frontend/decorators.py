@@ -31,6 +31,9 @@ __all__ = [
 class Kernel(Decorated):
     """`kernel[grid](...)` runs it. Another kernel can call it."""
 
+    # Otherwise Python would iterate by __getitem__, for ever.
+    __iter__ = None
+
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
         # By name, since the launcher is built on this package.
         launch = importlib.import_module("edgekern.launch").launch

@@ -154,9 +154,12 @@ class Expressions(Visitor):
         return run_python(operator.getitem, value, as_constant(index, "the index"))
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> str:
-        return "".join(self.visit(part) for part in node.values)
+        return "".join(map(self._formatted, node.values))
 
-    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+    def _formatted(self, node: ast.expr) -> Any:
+        """A fault points at the whole string, since only Python 3.12 gives its parts a place."""
+        if not isinstance(node, ast.FormattedValue):
+            return self.visit(node)
         value = self.visit(node.value)
         if leaves(value):
             raise unsupported("a run-time value in an f-string", "pass it to tl.device_print")

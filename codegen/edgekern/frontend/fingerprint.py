@@ -30,7 +30,7 @@ class _Walk:
         elif is_named_tuple_class(value):
             yield f"{value._fields} {getattr(value, '_field_defaults', '')}"
         elif isinstance(value, ModuleType):
-            yield value.__name__
+            yield str(vars(value).get("__file__", value.__name__))
         elif type(value) is int:
             yield hex(value)
         else:

@@ -69,7 +69,10 @@ def read_global(function: KernelFunction, name: str, local_names: Sequence[str])
 def resolve_path(function: KernelFunction, path: Sequence[str]) -> Any:
     """What a dotted name means around the function, or ABSENT."""
     value = function.outer(path[0])
-    for attribute in path[1:]:
-        if value is not ABSENT:
-            value = getattr(compile_time(value), attribute, ABSENT)
+    try:
+        for attribute in path[1:]:
+            value = getattr(compile_time(value), attribute)
+    except Exception:
+        # The name may be in a branch that is never compiled.
+        return ABSENT
     return compile_time(value)

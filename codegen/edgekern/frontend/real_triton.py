@@ -6,7 +6,6 @@ Objects are matched by name. Nothing here imports Triton.
 from __future__ import annotations
 
 import importlib
-from enum import Enum
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -56,6 +55,8 @@ def adopt(value: Any) -> Any:
     """Anything that is not Triton's comes back as it is."""
     if isinstance(value, ModuleType):
         return stand_in(value.__name__) or value
+    if isinstance(value, type) and value.__name__ == "PROPAGATE_NAN":
+        return language.PropagateNan
     if is_tritons(type(value).__module__):
         return _adopt_instance(value)
     if callable(value) and is_tritons(getattr(value, "__module__", None)):
@@ -77,7 +78,7 @@ def _adopt_instance(value: Any) -> Any:
         return language.pointer_type(adopt(value.element_ty))
     if type(value).__name__ == "dtype":
         return language.dtype(value.name)
-    if "PROPAGATE_NAN" in kinds or (isinstance(value, Enum) and "PropagateNan" in kinds):
+    if "PROPAGATE_NAN" in kinds:
         return language.PropagateNan[value.name]
     if "Config" in kinds:
         options = (value.num_warps, value.num_stages, value.num_ctas, value.maxnreg)

@@ -240,7 +240,7 @@ float8e4nv, float8e4b8, float8e4b15 = map(dtype, ("fp8e4nv", "fp8e4b8", "fp8e4b1
 float8e5, float8e5b16 = map(dtype, ("fp8e5", "fp8e5b16"))
 void = dtype("void")
 pi32_t = pointer_type(int32)
-tuple = _builtins.tuple
+tuple: type = _builtins.tuple
 
 add = _builtin.Builtin(_operators.add)
 sub = _builtin.Builtin(_operators.sub)

@@ -125,7 +125,7 @@ def structure(value: Any) -> Hashable:
     if isinstance(value, BlockPointer):
         return (BlockPointer, value.base.type, value.block_shape)
     if value is None or isinstance(value, bool | int | float | str | dtype):
-        return (type(value), value if isinstance(value, int) else repr(value))
+        return (type(value).__name__, value if isinstance(value, int) else repr(value))
     return _Identity(value)
 
 
