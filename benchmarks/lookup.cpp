@@ -47,10 +47,15 @@ struct Call {
 
 template <typename Find>
 double nanoseconds_each(const std::vector<Call>& calls, const Find& find) {
+  const auto find_all = [&](auto call, auto end) {
+    for (; call != end; ++call) {
+      if (!find(call->name.c_str(), *call->arguments)) std::abort();
+    }
+  };
+  // Warms the caches for each side alike; backwards, so that no branch predictor learns the order.
+  find_all(calls.rbegin(), calls.rend());
   const auto start = std::chrono::steady_clock::now();
-  for (const Call& call : calls) {
-    if (!find(call.name.c_str(), *call.arguments)) std::abort();
-  }
+  find_all(calls.begin(), calls.end());
   const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
   return took.count() / static_cast<double>(calls.size());
 }

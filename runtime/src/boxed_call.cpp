@@ -8,11 +8,12 @@ namespace {
 
 bool is_dtype(int64_t number) { return number >= 0 && number < EDGEKERN_DTYPE_COUNT; }
 
-bool is_valid(const edgekern_tensor* raw) {
+bool is_valid_tensor(const Value& value) {
+  const edgekern_tensor* const raw = value.as.tensor;
   if (!raw || !is_dtype(raw->dtype) || raw->dim < 0 || raw->dim > kMaxDim) return false;
   if (raw->dim > 0 && !raw->sizes) return false;
 
-  const Tensor tensor(*raw);
+  const Tensor& tensor = Boxed<Tensor>::get(value);
   uint32_t seen = 0;
   auto span = static_cast<ptrdiff_t>(tensor.element_size());
   for (const DimOrderType dim : tensor.dim_order()) {
@@ -28,7 +29,7 @@ bool has_type(const Value& value, TypeMask mask) {
   if (value.tag < 0 || value.tag > EDGEKERN_TAG_TENSOR_LIST) return false;
   if (!(mask & tag_bit(value.tag))) return false;
 
-  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid(value.as.tensor);
+  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid_tensor(value);
   if (value.tag == EDGEKERN_TAG_INT) return !(mask & kMustBeDtype) || is_dtype(value.as.integer);
   if (value.tag < EDGEKERN_TAG_STRING) return true;
 
@@ -37,7 +38,7 @@ bool has_type(const Value& value, TypeMask mask) {
   if (value.tag != EDGEKERN_TAG_TENSOR_LIST) return true;
   for (const Value& element : ArrayRef<Value>(static_cast<const Value*>(list.items), list.size)) {
     const bool absent = element.tag == EDGEKERN_TAG_NONE && (mask & kAllowsAbsentElements);
-    const bool tensor = element.tag == EDGEKERN_TAG_TENSOR && is_valid(element.as.tensor);
+    const bool tensor = element.tag == EDGEKERN_TAG_TENSOR && is_valid_tensor(element);
     if (!absent && !tensor) return false;
   }
   return true;

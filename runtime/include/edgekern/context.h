@@ -37,7 +37,8 @@ class KernelContext {
     size_t used_;
   };
 
-  KernelContext() = default;
+  // Not defaulted: GCC would clear the whole object with a slow string instruction.
+  KernelContext() : KernelContext(nullptr, 0) {}
   explicit KernelContext(const Resources& resources) : resources_(resources) {}
   KernelContext(void* scratch, size_t size) {
     resources_.scratch = scratch;

@@ -34,22 +34,26 @@ class Order {
       declared = own.size() == 5 ? Order{0, 2, 3, 4, 1} : Order{0, 2, 3, 1};
     }
     if (declared.rank_ != kAnyRank && declared.rank_ != tensor.dim()) return Fit::WrongLayout;
-    DimOrderType order[kMaxDim];
-    bool is_literal = true;
-    for (size_t i = 0; i < own.size(); ++i, declared.digits_ >>= 4) {
-      order[i] = declared.digits_ & 15;
-      is_literal &= order[i] == own[i];
+    uint64_t rest = declared.digits_;
+    for (const DimOrderType dim : own) {
+      if (dim != (rest & 15)) return tie(declared.digits_, tensor, is_written);
+      rest >>= 4;
     }
-    if (is_literal) return Fit::Literal;
-    // A size that the kernel is about to change proves no tie.
-    if (is_written && tensor.is_resizable()) return Fit::WrongLayout;
-    return tensor.has_layout({order, own.size()}) ? Fit::Tied : Fit::WrongLayout;
+    return Fit::Literal;
   }
 
  private:
   static constexpr int kAnyRank = -1, kChannelsLast = -2;
 
   constexpr Order(uint64_t digits, int rank) : digits_(digits), rank_(rank) {}
+
+  [[gnu::noinline]] static Fit tie(uint64_t digits, const Tensor& tensor, bool is_written) {
+    // A size that the kernel is about to change proves no tie.
+    if (is_written && tensor.is_resizable()) return Fit::WrongLayout;
+    DimOrderType order[kMaxDim];
+    for (int i = 0; i < kMaxDim; ++i) order[i] = digits >> 4 * i & 15;
+    return tensor.has_layout({order, tensor.sizes().size()}) ? Fit::Tied : Fit::WrongLayout;
+  }
 
   // One hexadecimal digit a dimension, the outermost lowest.
   uint64_t digits_ = 0;
