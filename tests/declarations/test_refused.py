@@ -43,6 +43,8 @@ CASES = [
     (kernel("arg_meta: {self: »[Float, any, any]}"), "needs a dtype and a dim order"),
     (kernel("arg_meta: {self: [Float, »channel_last]}"), "did you mean 'channels_last'"),
     (kernel("arg_meta: {self: [Float, »[1, 2]]}"), "not a permutation"),
+    (kernel("arg_meta: {self: [Float, »Half]}"), "[[Float, Half], any]"),
+    ("- op: add.out\n  kernels: [{kernel_name: »edgekern::Tensor::f}]\n", "is taken"),
     (kernel("arg_meta: {self: [»Flaot, any]}"), "did you mean 'Float'"),
     (
         kernel("arg_meta: {self: Float}") + "    - {kernel_name: »g, arg_meta: {out: Int}}\n",
@@ -103,6 +105,7 @@ def test_escape_sequences_do_not_reach_the_terminal(tmp_path):
 
 def test_libraries_must_agree_on_a_schema(tmp_path):
     path = write(tmp_path / "ops.yaml", f"- func: relu.out(Tensor self, int extra, {OUT}\n")
+    assert "has other arguments in ATen" in edgekern("check", path).stderr
     assert (
         "aten::relu.out has another schema" in edgekern("check", path, "builtin", status=1).stderr
     )

@@ -94,6 +94,7 @@ def test_two_models_keep_both_dtypes_in_either_order(project):
         ("et_kernel_metadata: {aten::add.out: ['v1/6;0,1|6;0,1|6;0,1|6;0,1']}", {"planar"}),
         ("et_kernel_metadata: {aten::add.out: ['v1/7;0|7;0|7;0']}", {"general"}),
         # These keys leave the call open, so whatever could serve it stays.
+        ("et_kernel_metadata: {quantized_decomposed::add.out: ['v1/6;']}", {"s8", "u8"}),
         ("et_kernel_metadata: {aten::add.out: ['v1/3;']}", {"integer", "general"}),
         (
             "et_kernel_metadata: {aten::add.out: ['v1/6;0,2,1,3|6;0|6;0|6;0']}",
@@ -147,7 +148,7 @@ def test_no_selection_means_everything(project):
         ("operators: {aten::addd.out: {}}", "did you mean 'aten::add.out'"),
         ("operator: {}", "did you mean 'operators'"),
         ("et_kernel_metadata: {aten::add.out: [v2/6;]}", "not 'default' or a key"),
-        ("et_kernel_metadata: {quantized_decomposed::add.out: [v1/6;]}", "selected for Float"),
+        ("et_kernel_metadata: {quantized_decomposed::add.out: [v1/6;|6;]}", "selected for Float"),
     ],
 )
 def test_a_bad_selection_file_is_an_error(project, text, words):

@@ -19,10 +19,15 @@ from edgekern.model._pattern_builder import (
     parse_dtype,
     parse_dtypes,
 )
+from edgekern.model._scalar_type import is_dtype_name
 
 V = TypeVar("V")
 
 ALIAS_KEYS = ("type_alias", "dim_order_alias")
+
+
+def _is_list_of_dtypes(parts: list[Node]) -> bool:
+    return len(parts) == 2 and all(isinstance(p, Scalar) and is_dtype_name(p.text) for p in parts)
 
 
 class PatternReader:
@@ -64,6 +69,10 @@ class PatternReader:
         if isinstance(value, Mapping) or len(parts) not in (1, 2) or to_plain(value) == "":
             hint = "as in [T0, D0], [Float, channels_last] or [[Float, Half], [0, 1]]"
             self._reader.error(value, f"'{key.text}' needs a dtype and a dim order", hint)
+            return
+        if _is_list_of_dtypes(parts) and to_plain(parts[1]) not in self._order_aliases:
+            hint = f"for a choice of dtypes, write [[{', '.join(map(str, map(to_plain, parts)))}], any]"
+            self._reader.error(parts[1], "a dim order is due here, not a dtype", hint)
             return
         axes = (builder.dtypes.constrain, builder.orders.constrain)
         for constrain, part in zip(axes, parts, strict=False):

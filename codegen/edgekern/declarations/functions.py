@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from edgekern._suggest import nearest
 from edgekern.declarations.aten import AtenTable
 from edgekern.declarations.nodes import Mapping, Node, Scalar
@@ -29,6 +31,9 @@ def read_function(reader: Reader, entry: Mapping, aten: AtenTable) -> NativeFunc
     schema = _read_op(reader, node, aten) if op else _read_func(reader, node)
     if schema is None:
         return None
+    if func and (theirs := _differing_aten_schema(schema, aten)):
+        message = f"{schema.name} has other arguments in ATen, so exported calls may not fit"
+        reader.warning(func, message, f"there it is {theirs}")
     return NativeFunction(
         schema,
         frozenset(variants or ["function"]),
@@ -36,6 +41,16 @@ def read_function(reader: Reader, entry: Mapping, aten: AtenTable) -> NativeFunc
         bool(const_ref),
         reader.location(node),
     )
+
+
+def _differing_aten_schema(schema: FunctionSchema, aten: AtenTable) -> FunctionSchema | None:
+    def types(found: FunctionSchema) -> list[str]:
+        return [re.sub(r"Sym|\d", "", str(argument.type)).lower() for argument in found.arguments]
+
+    if schema.name.namespace != DEFAULT_NAMESPACE or schema.name.unqualified not in aten.schemas:
+        return None
+    theirs = parse_schema(aten.schemas[schema.name.unqualified])
+    return theirs if types(theirs) != types(schema) else None
 
 
 def _read_op(reader: Reader, node: Node, aten: AtenTable) -> FunctionSchema | None:

@@ -59,8 +59,10 @@ def _check_name(kernel: Kernel, report: Report) -> None:
     first, *rest = kernel.name.split("::")
     taken = [] if names.is_usable_globally(first) else [first]
     taken += [part for part in rest if not names.is_usable(part)]
+    if first in _FOREIGN_NAMESPACES:  # Their classes start with a capital.
+        taken += [part for part in rest[:-1] if part[0].isupper()]
     if taken:
-        message = f"'{taken[0]}' in {kernel.name} is taken by C++ or its standard library"
+        message = f"'{taken[0]}' in {kernel.name} is taken by C++ or by a library"
         report.error(message, kernel.location, "choose another name")
 
 

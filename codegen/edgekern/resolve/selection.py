@@ -96,14 +96,9 @@ class Selection:
         dtypes = {dtype for dtype, _ in key}
         arguments = route.function.func.tensor_arguments
         lists = {argument.name for argument in arguments if argument.is_list}
-        optionals = {a.name for a in arguments if isinstance(a.type, OptionalType)}
-        found = False
-        for binding in route.bindings:
+        candidates = _candidates(route, key)
+        for binding in candidates:
             pattern = binding.kernel.pattern
-            # Absent tensors satisfy any constraint.
-            takes_any = all(optionals.issuperset(g.arguments) for g in pattern.dtypes)
-            if not takes_any and not any(dtypes & set(g.values) for g in pattern.dtypes):
-                continue
             # A group keeps all its values if the key may not show its dtype.
             groups = (
                 _only(g, dtypes) if dtypes & set(g.values) and lists.isdisjoint(g.arguments) else g
@@ -112,13 +107,34 @@ class Selection:
             used = KeyPattern(tuple(groups), pattern.orders)
             need.patterns[binding.number].add(used)
             need.dtypes.update(dtypes, *(group.values for group in used.dtypes))
-            found = True
-        if found and lists:
+        if candidates and lists:
             need.dtypes.update(ScalarType)
-        return found
+        return bool(candidates)
 
     def _is_provided(self, name: str) -> bool:
         return self._routes[name].provided_by is not None or self._providers.has_operator(name)
+
+
+def _candidates(route: Route, key: StackKey) -> list[Binding]:
+    """The kernels that could serve a call with the key's dtypes."""
+    dtypes = {dtype for dtype, _ in key}
+    arguments = route.function.func.tensor_arguments
+    optionals = {a.name for a in arguments if isinstance(a.type, OptionalType)}
+
+    def fits(groups: tuple[Shared[ScalarType], ...]) -> bool:
+        # Absent tensors satisfy any constraint.
+        takes_any = all(optionals.issuperset(group.arguments) for group in groups)
+        return takes_any or any(dtypes & set(group.values) for group in groups)
+
+    found = [binding for binding in route.bindings if fits(binding.kernel.pattern.dtypes)]
+    if found or len(key) > 1:
+        return found
+    # A lone dtype may be that of a tensor which a kernel leaves free.
+    return [
+        binding
+        for binding in route.bindings
+        if sum(len(group.arguments) for group in binding.kernel.pattern.dtypes) < len(arguments)
+    ]
 
 
 def _only(group: Shared[V], values: Iterable[V]) -> Shared[V]:
