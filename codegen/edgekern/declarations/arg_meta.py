@@ -71,7 +71,8 @@ class PatternReader:
             self._reader.error(value, f"'{key.text}' needs a dtype and a dim order", hint)
             return
         if _is_list_of_dtypes(parts) and to_plain(parts[1]) not in self._order_aliases:
-            hint = f"for a choice of dtypes, write [[{', '.join(map(str, map(to_plain, parts)))}], any]"
+            first, second = map(to_plain, parts)
+            hint = f"for a choice of dtypes, write [[{first}, {second}], any]"
             self._reader.error(parts[1], "a dim order is due here, not a dtype", hint)
             return
         axes = (builder.dtypes.constrain, builder.orders.constrain)
