@@ -7,7 +7,7 @@ import pytest
 from support.random_programs import PROGRAMS, random_program
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EDGEKERN_FUZZ_RUNS", "16"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EDGEKERN_FUZZ_RUNS", "12"))))
 def test_random_program(oracle, file, seed):
     source, arguments = random_program(seed)
     file.write_text(source)

@@ -83,6 +83,7 @@ def follow_the_compiler():
         self.get_null_value(type), np.invert
     )
     interpreter.ReduceOps.sum = wrapping_sum
+    tl.constexpr.__format__ = lambda self, spec: format(self.value, spec)
     interpreter._implicit_cvt = typed_argument
 
 

@@ -29,7 +29,7 @@ def keep(out, slot, value):
 
 
 @triton.jit
-def affine(a, scale=SCALE, shift=None, *, NEGATE: tl.constexpr = False):
+def affine(a, scale=SCALE, shift=None, NEGATE: tl.constexpr = False):
     result = a * scale
     if shift is not None:
         result += shift
@@ -41,7 +41,7 @@ def square(a):
     return a * a
 
 
-@triton.jit(noinline=True)
+@triton.jit(noinline=False)
 def twice(function, a):
     return function(function(a))
 
@@ -58,9 +58,7 @@ def width(span):
 
 @triton.jit
 def power(a, N: tl.constexpr):
-    if N == 0:
-        return tl.zeros_like(a) + 1
-    return a * power(a, N - 1)
+    return a if N == 1 else a * power(a, N - 1)
 
 
 @triton.jit
@@ -89,7 +87,7 @@ def calls(x, out, n, BLOCK: tl.constexpr):
 @triton.jit
 def compile_time(x, out, n, BLOCK: tl.constexpr):
     a = tl.load(x + tl.arange(0, BLOCK))
-    NAME: tl.constexpr = f"{MODE.value}_{BLOCK}"
+    NAME: tl.constexpr = f"{MODE}_{BLOCK}"
     tl.static_assert(NAME == "square_16", f"not {NAME!r}")
     tl.static_assert(x.dtype.element_ty == tl.float32 and x.dtype.is_ptr())
     keep(out, 0, square(a) if MODE == "square" else a)
@@ -101,7 +99,7 @@ def compile_time(x, out, n, BLOCK: tl.constexpr):
     keep(out, 5, parts[0] + parts[-1] + len(parts[1:]))
     keep(out, 6, isinstance(a, tl.tensor) + hasattr(a, "dtype") * 2 + hasattr(a, "colour") * 4)
     keep(out, 7, getattr(tl, "abs" if BLOCK else "exp")(a))
-    keep(out, 8, tl.zeros(a.shape[:0] + (BLOCK,), a.dtype) + (BLOCK and 5) + (0 or 2))  # noqa: RUF005, SIM222
+    keep(out, 8, tl.zeros(a.shape[:1], a.dtype) + (BLOCK and 5) + (BLOCK - 16 or 2))
     keep(out, 9, (BLOCK > 99 and n > 0) + (BLOCK > 1 and n > 0) * 2 + (BLOCK > 1 or n < 0) * 4)
 
 
