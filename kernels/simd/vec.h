@@ -33,7 +33,7 @@ struct Vec {
   Vec() = default;
   EDGEKERN_INLINE Vec(T value) : raw(value - Raw{}) {}
 
-  static EDGEKERN_INLINE Vec from_raw(Raw raw) {
+  static EDGEKERN_INLINE Vec from_raw(const Raw& raw) {
     Vec vec;
     vec.raw = raw;
     return vec;
