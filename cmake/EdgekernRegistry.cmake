@@ -93,9 +93,9 @@ function(_edgekern_add_python_kernels dir)
   list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
   _edgekern_add_tuned_sources(${name} SOURCES ${name}/python/programs.cpp FLAGS ${flags} FILES tuned)
   target_sources(${name} PRIVATE "${dir}/launchers.cpp")
-  # Python rounds after each operation.
+  # Launchers are mostly checks, which run once a call. Python rounds after each operation.
   set_source_files_properties("${dir}/launchers.cpp" PROPERTIES
-    COMPILE_OPTIONS "${flags};-ffp-contract=off")
+    COMPILE_OPTIONS "${flags};-Os;-ffp-contract=off")
 
   # For these files alone, so that the user's own never see our internal headers.
   get_target_property(includes edgekern_launch SOURCE_DIR)

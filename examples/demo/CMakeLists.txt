@@ -5,6 +5,7 @@ find_package(edgekern CONFIG REQUIRED)
 
 edgekern_add_registry(demo_ops
   YAML ops.yaml builtin
+  OPS demo::channel_mean.out edgekern::convolution_act.out
   SOURCES kernels.cpp)
 
 add_executable(demo main.cpp)

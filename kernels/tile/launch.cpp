@@ -64,6 +64,10 @@ bool overlap(const Tensor& a, const Tensor& b) {
   return max(address_of(a), address_of(b)) < end;
 }
 
+void refuse(KernelContext& context, const char* message) {
+  context.fail(Error::InvalidArgument, message);
+}
+
 bool keep_apart(KernelContext& context, Tensor& input, const Tensor& output) {
   if (!overlap(input, output)) return true;
   edgekern_tensor copy = input.raw();
@@ -83,7 +87,7 @@ bool resize(KernelContext& context, const Tensor& output, const Ints& shape, con
   if (fits && resize_tensor(output, {sizes, static_cast<size_t>(shape.size)}) == Error::Ok) {
     return true;
   }
-  context.fail(Error::InvalidArgument, message);
+  refuse(context, message);
   return false;
 }
 
@@ -91,7 +95,7 @@ bool launch(KernelContext& context, const Kernel& kernel, const int32_t (&grid)[
             const void* state) {
   const Outcome outcome = run_grid(context, {{grid[0], grid[1], grid[2]}, kernel.frame_bytes},
                                    [=](const Program& program) { return run(state, program); });
-  if (outcome.fault) context.fail(Error::InvalidArgument, kernel.faults[outcome.fault - 1]);
+  if (outcome.fault) refuse(context, kernel.faults[outcome.fault - 1]);
   return context.ok();
 }
 

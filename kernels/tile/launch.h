@@ -21,6 +21,9 @@ inline Address address_of(const Tensor& tensor) {
 
 bool overlap(const Tensor& a, const Tensor& b);
 
+// Fails the call with InvalidArgument. A launcher has many checks, so this is not inline.
+__attribute__((cold)) void refuse(KernelContext& context, const char* message);
+
 // The functions below fail the context and return false if they cannot do their work.
 
 // If `input` overlaps `output`, points it at a copy in scratch memory.

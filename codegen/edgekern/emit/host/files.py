@@ -23,7 +23,6 @@ from edgekern.resolve.routes import Binding
 
 @dataclass(frozen=True)
 class _CaseView:
-    comment: str
     declaration: str
     body: str
 
@@ -69,12 +68,15 @@ def _entry(
     views: dict[object, tuple[str, _CaseView]] = {}
     calls = []
     for case in cases:
-        parameters, body = text = CaseWriter(case, programs, namespace).function()
+        writer = CaseWriter(case, programs)
+        parameters, body = text = writer.function()
         if text not in views:
             name = f"Case{len(views)}_{function}"
-            views[text] = name, _CaseView(case.description, declare("void", name, parameters), body)
+            views[text] = name, _CaseView(declare("void", name, parameters), body)
         condition = " && ".join(_tests(case, schema, identifiers)) or "true"
         arguments = ", ".join(["context", *_arguments(case, schema, identifiers)])
+        for view in writer.used:
+            arguments += f",\n        k_{view.name}, EDGEKERN_TUNED({namespace}::{view.name})"
         calls.append((condition, f"{views[text][0]}({arguments})"))
 
     result, types = cpp_types.kernel_signature(binding.function, Runtime.EDGEKERN)

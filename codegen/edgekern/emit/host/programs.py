@@ -14,7 +14,7 @@ from edgekern.errors import Location
 from edgekern.host.ir import Program
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ProgramView:
     name: str
     kernel: CpuKernel

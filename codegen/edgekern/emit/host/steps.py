@@ -14,15 +14,17 @@ from edgekern.host import ir
 from edgekern.host.builder import negate
 
 # What the steps mention unqualified, beside the names that names.Scope always avoids.
-_MENTIONED = ("int32_t", "line", "program", "run")
+_MENTIONED = ("int32_t", "line", "program")
 
 
 class CaseWriter:
-    def __init__(self, case: ir.Case, programs: Programs, namespace: str) -> None:
-        """`namespace` is that of the programs, inside each instruction set's."""
+    """The programs are parameters, so cases that differ only in their dtypes get the same text."""
+
+    def __init__(self, case: ir.Case, programs: Programs) -> None:
         self._case = case
         self._programs = programs
-        self._namespace = namespace
+        # In the order of the function's last parameters.
+        self.used: list[ProgramView] = []
         self._scope = names.Scope()
         self._names: dict[ir.Variable, str] = {}
         self._numbers = itertools.count(1)
@@ -37,8 +39,12 @@ class CaseWriter:
             (f"[[maybe_unused]] {TYPES[variable.kind]}", self._name(variable))
             for variable in self._case.parameters.values()
         )
-        context = ("[[maybe_unused]] KernelContext&", "context")
-        return (context, *parameters), "\n".join(self._block(self._case.steps))
+        body = "\n".join(self._block(self._case.steps))
+        for index, view in enumerate(self.used):
+            types = ", ".join(["const tile::Program&", *view.kernel.parameter_types])
+            parameters += (("const tile::Kernel&", f"Kernel{index}"),)
+            parameters += ((f"::std::add_pointer_t<tile::Fault({types})>", f"Run{index}"),)
+        return (("[[maybe_unused]] KernelContext&", "context"), *parameters), body
 
     def _name(self, variable: ir.Variable) -> str:
         if variable not in self._names:
@@ -138,14 +144,16 @@ class CaseWriter:
     def _run(
         self, driver: str, view: ProgramView, operands: str, extra: str, arguments: list[str]
     ) -> Iterator[str]:
-        yield f"if (!tile::{driver}(context, k_{view.name}, {operands},"
-        yield f"    [&, run = EDGEKERN_TUNED({self._namespace}::{view.name})]("
-        yield f"        const tile::Program& program{extra}) {{"
-        yield f"      return run(program{',' if arguments else ');'}"
+        if view not in self.used:
+            self.used.append(view)
+        number = self.used.index(view)
+        yield f"if (!tile::{driver}(context, Kernel{number}, {operands},"
+        yield f"    [&](const tile::Program& program{extra}) {{"
+        yield f"      return Run{number}(program{',' if arguments else ');'}"
         for index, argument in enumerate(arguments, 1):
-            yield f"                 {argument}{',' if index < len(arguments) else ');'}"
+            yield f"                  {argument}{',' if index < len(arguments) else ');'}"
         yield "    })) return;"
 
 
 def _failure(message: str) -> str:
-    return f"return context.fail(Error::InvalidArgument, {message});"
+    return f"return tile::refuse(context, {message});"
