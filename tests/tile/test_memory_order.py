@@ -179,3 +179,27 @@ def test_shuffles(dtype):
     shuffled[(1,)](x, out, SIZE)
     expected = [x.reshape(-1, 2)[:, ::-1], x.reshape(2, 4, -1).transpose(0, 2, 1)]
     np.testing.assert_array_equal(out, [array.ravel() for array in expected])
+
+
+@edgekern.jit
+def take_turns(turn, shared, out, SIZE: tl.constexpr):
+    me, i = tl.program_id(0), tl.arange(0, SIZE)
+    while tl.load(turn, volatile=True) != me:
+        pass
+    if me == 0:
+        seen = tl.load(shared + i)
+        tl.atomic_xchg(turn, 1)
+        # Gives up in the end, in case one thread runs both programs.
+        patience = 1 << 26
+        while tl.load(turn, volatile=True) != 2 and patience > 0:
+            patience -= 1
+        tl.store(out + i, seen)
+    else:
+        tl.store(shared + i, tl.load(shared + i) + 100)
+        tl.atomic_xchg(turn, 2)
+
+
+def test_a_load_is_done_before_an_atomic_lets_another_program_write():
+    shared, out = ramp(SIZE), np.zeros(SIZE, np.float32)
+    take_turns[(2,)](np.zeros(1, np.int32), shared, out, SIZE, threads=2)
+    np.testing.assert_array_equal([out, shared], [ramp(SIZE), ramp(SIZE) + 100])

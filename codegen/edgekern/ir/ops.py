@@ -127,6 +127,10 @@ class CompareAndSwap(Op):
     """(pointers, expected, desired), comparing bits. Gives what memory held."""
 
 
+class Fence(Op):
+    """Takes and gives nothing. No access moves across it, nor across an atomic operation."""
+
+
 @dataclass(eq=False, kw_only=True)
 class Reduce(Op):
     """Folds n operands of one shape along an axis, which the n results lack.

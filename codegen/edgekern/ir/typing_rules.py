@@ -261,6 +261,11 @@ def _while(op: ops.While) -> None:
 
 
 @check_types.register
+def _fence(op: ops.Fence) -> None:
+    _has_type(op, [], [])
+
+
+@check_types.register
 def _assert(op: ops.Assert) -> None:
     _has_type(op, [_mask(_operands(op, 1)[0])], [])
 

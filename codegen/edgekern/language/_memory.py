@@ -11,7 +11,7 @@ from edgekern.ir.opcodes import AtomicKind
 from edgekern.ir.ops import Value
 from edgekern.ir.types import DType, Pointer, Tile
 from edgekern.language._block_pointers import addresses
-from edgekern.language._builtin import Builtin, Context, as_choice
+from edgekern.language._builtin import Builtin, Context, as_choice, as_flag
 from edgekern.language._convert import as_tensor, broadcast_all, broadcast_to, convert, filled
 from edgekern.language._faults import fault
 from edgekern.language._types import from_ir
@@ -87,7 +87,13 @@ def load(
         operands = broadcast_all(b, pointer, _mask(b, mask), fallback)
         if operands[0].type.shape and not pointer.type.shape:
             raise fault("a load through one pointer takes a scalar mask and a scalar `other`")
-    return b.value(ops.Load(operands=operands), Tile(dtype, operands[0].type.shape))
+    is_volatile = as_flag(volatile, "volatile") or cache_modifier == ".cv"
+    if is_volatile:
+        b.add(ops.Fence())
+    values = b.value(ops.Load(operands=operands), Tile(dtype, operands[0].type.shape))
+    if is_volatile:
+        b.add(ops.Fence())
+    return values
 
 
 @Builtin

@@ -54,6 +54,8 @@ def _write_op(context: Context, op: Op, code: Code) -> None:
             singles.write_print(context, op, code)
         case ops.Store() | ops.Atomic() | ops.CompareAndSwap():
             singles.write_access(context, op, code)
+        case ops.Fence():
+            code.do("__atomic_thread_fence(__ATOMIC_ACQ_REL);", op.location)
         case _:
             raise AssertionError(f"no C++ for {type(op).__name__}")
 

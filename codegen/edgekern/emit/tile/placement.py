@@ -5,12 +5,13 @@ operations stays in registers. A tile is held in the program's frame only if
 
 - an operation produces or needs it whole, as loops, reductions and `dot` do;
 - it is costly, and would otherwise be computed more than once; or
-- it is a load, and a store could change the memory before its last user has read it.
+- it is a load, and a store, or another program, could change the memory before its last user has
+  read it.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from edgekern.ir.aliasing import Aliasing
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Block, Op, Value
 from edgekern.ir.passes.rewrite import (
+    BARRIERS,
     PURE,
     WRITES,
     Appender,
@@ -209,10 +211,12 @@ def _hold_overwritten_loads(body: Block, placement: Placement) -> None:
     timeline = _Timeline(body, placement.held)
     writes = [op for op in timeline.ops if isinstance(op, WRITES)]
     times = [timeline.time[op] for op in writes]
+    barriers = [timeline.time[op] for op in timeline.ops if isinstance(op, BARRIERS)]
     for load in (op for op in timeline.ops if isinstance(op, ops.Load) and op.result.type.shape):
         last = timeline.last_use[load.result]
         meanwhile = writes[bisect_right(times, timeline.time[load]) : bisect_right(times, last)]
-        if any(
+        crosses_barrier = bisect_right(barriers, timeline.time[load]) < bisect_left(barriers, last)
+        if crosses_barrier or any(
             placement.aliasing.may_overlap(load, write)
             and not (timeline.time[write] == last and _updates_in_place(load, write, placement))
             for write in meanwhile

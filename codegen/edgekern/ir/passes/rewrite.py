@@ -15,6 +15,8 @@ VIEWS = (ops.Broadcast, ops.Reshape, ops.Permute, ops.Join, ops.Split)
 # These depend on nothing but their operands, and do nothing else.
 PURE = (ops.Constant, ops.Arange, ops.ProgramId, ops.NumPrograms, ops.Elementwise, *VIEWS)
 WRITES = (ops.Store, ops.Atomic, ops.CompareAndSwap)
+# Across one of these, another program may have written anywhere.
+BARRIERS = (ops.Atomic, ops.CompareAndSwap, ops.Fence)
 
 
 def blocks_of(block: Block) -> Iterator[Block]:
