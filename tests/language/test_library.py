@@ -101,6 +101,18 @@ def test_scans_sorting_and_combining_functions(oracle, file, dtype):
     check(oracle, file, expressions, small(dtype), setup, helpers=COMBINERS)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_picking_and_counting(oracle, file, dtype):
+    setup = "picks = tl.abs(m.to(tl.int32)) % 8\nbins = tl.ravel(picks)"
+    expressions = [
+        *("tl.gather(m, picks, 0)", "m.gather(picks * 2, -1)", "tl.gather(row, bins, 0)"),
+        *("tl.gather(m.to(tl.float16), r[:, None], 1)", "tl.gather(m > 0, picks, 1)"),
+        *("tl.histogram(bins, 8)", "tl.histogram(bins, 16, tl.ravel(inside))"),
+        *("tl.topk(m, 4)", "tl.topk(row, 16)", "tl.topk(cube, 2)"),
+    ]
+    check(oracle, file, expressions, small(dtype), setup)
+
+
 @pytest.mark.parametrize("dtype", ["int8", "float16", "bfloat16", "float32", "float64"])
 def test_dot(oracle, file, dtype):
     out = {"int8": "int32", "float64": "float64"}.get(dtype, "float32")

@@ -14,8 +14,14 @@ from support.triton_oracle import kernel_source, triton_environment
 
 MAIN = """
 import triton.language.extra.cuda.libdevice as libdevice
+import triton.language.core as core
+from triton.runtime import driver
+from triton.tools.tensor_descriptor import TensorDescriptor
 from shared import sizes
 from .steps import step
+@triton.testing.perf_report(triton.testing.Benchmark(x_names=["size"]))
+def benchmark(size):
+    return triton.testing.do_bench(driver.active)
 """
 STEPS = """
 import dataclasses, triton
@@ -71,7 +77,8 @@ def test_the_fingerprint_follows_what_the_kernel_reads(project, name, old, new, 
     [
         ("x = 1\ndef f(:\n", r"kernel.py:2:7: error: invalid syntax"),
         ("if True:\n    1 / 0\n", r"kernel.py:2:5: error: ZeroDivisionError"),
-        ("import triton.testing\n", r"kernel.py:1:1: .*nothing to stand for 'triton.testing'"),
+        ("import triton.experimental\n", r"kernel.py:1:1: .*stand for 'triton.experimental'"),
+        ("import triton\ntriton.testing.do_bench(0)", r"py:2:1: .*for 'triton.testing.do_bench'"),
         ("raise SystemExit(3)\n", r"kernel.py:1:1: error: SystemExit"),
         (None, r"kernel.py: error: cannot read it: No such file"),
     ],

@@ -53,8 +53,6 @@ def attribute(b: Context, value: Any, name: str) -> Any:
         return Method(_methods()[name], value)
     if isinstance(value, Value | BlockPointer):
         return _property(b, value, name)
-    if value is tl and name in ("core", "standard", "random"):
-        return tl
     if name.startswith("__") and name != "__name__":
         raise unsupported(f"the attribute '{name}'")
     try:

@@ -20,7 +20,7 @@ from typing import Any
 from edgekern.errors import CompilationError, Diagnostic, EdgekernError, Location
 from edgekern.frontend.fingerprint import reachable_functions
 from edgekern.frontend.function import Decorated
-from edgekern.frontend.real_triton import is_tritons, stand_in
+from edgekern.frontend.real_triton import importable, is_tritons
 
 _serial_numbers = itertools.count()
 _OUR_FILES = Path(__file__).resolve().parents[1]
@@ -144,7 +144,7 @@ class _Loader:
 
 
 def _import_triton(name: str, fromlist: Sequence[str]) -> ModuleType:
-    module, top = stand_in(name), stand_in("triton")
+    module, top = importable(name), importable("triton")
     if module is None or top is None:
         raise ModuleNotFoundError(f"edgekern has nothing to stand for {name!r}")
     return module if fromlist else top

@@ -31,6 +31,24 @@ _MODULES = {
         for vendor in ("", ".cuda", ".hip")
     },
 }
+_HOST_PACKAGES = ("backends", "compiler", "runtime", "testing", "tools")
+
+
+class _HostOnly(ModuleType):
+    """A name in one of Triton's host packages. A file of kernels may import it, but not call it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return vars(_top_level()).get(name) or _HostOnly(f"{self.__name__}.{name}")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # These only declare a benchmark, and usually stand at a file's top level.
+        if self.__name__ == "triton.testing.Benchmark":
+            return self
+        if self.__name__ == "triton.testing.perf_report":
+            return lambda _: _HostOnly(f"{self.__name__}(...)")
+        raise NotImplementedError(f"edgekern has nothing to stand for '{self.__name__}'")
 
 
 def is_tritons(module_name: object) -> bool:
@@ -44,11 +62,18 @@ def _top_level() -> ModuleType:
     module = ModuleType("triton")
     vars(module).update({name: getattr(decorators, name) for name in decorators.__all__})
     vars(module).update(language=language, __version__=_VERSION)
+    vars(module).update({name: _HostOnly(f"triton.{name}") for name in _HOST_PACKAGES})
     return module
 
 
 def stand_in(module_name: str) -> ModuleType | None:
     return _top_level() if module_name == "triton" else _MODULES.get(module_name)
+
+
+def importable(module_name: str) -> ModuleType | None:
+    """Like `stand_in`, with placeholders for what only host code uses."""
+    package = module_name.partition(".")[2].partition(".")[0]
+    return _HostOnly(module_name) if package in _HOST_PACKAGES else stand_in(module_name)
 
 
 def adopt(value: Any) -> Any:

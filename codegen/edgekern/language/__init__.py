@@ -4,6 +4,7 @@ Its functions can be called only in a kernel. See docs/language.md.
 """
 
 import builtins as _builtins
+import sys as _sys
 
 from edgekern.ir.ops import Value as tensor
 from edgekern.language import _builtin, _operators, extra, math
@@ -54,6 +55,7 @@ from edgekern.language._reductions import (
 from edgekern.language._reductions import max_ as max
 from edgekern.language._reductions import min_ as min
 from edgekern.language._reductions import sum_ as sum
+from edgekern.language._selection import gather, histogram, topk
 from edgekern.language._shapes import (
     arange,
     broadcast,
@@ -163,7 +165,9 @@ __all__ = [
     "floor",
     "fma",
     "full",
+    "gather",
     "get_int_dtype",
+    "histogram",
     "int1",
     "int8",
     "int16",
@@ -217,6 +221,7 @@ __all__ = [
     "swizzle2d",
     "tensor",
     "tensor_descriptor",
+    "topk",
     "trans",
     "tuple",
     "uint8",
@@ -247,13 +252,15 @@ sub = _builtin.Builtin(_operators.sub)
 mul = _builtin.Builtin(_operators.mul)
 where = _builtin.Builtin(_operators.select, "where")
 view = reshape
+# Triton spreads its functions over these modules.
+core = standard = random = _sys.modules[__name__]
 
 TRITON_MAX_TENSOR_NUMEL = _builtin.MAX_ELEMENTS
 
 _REFUSED = (
-    "bitonic_merge", "dot_scaled", "gather", "histogram", "inline_asm_elementwise",
+    "bitonic_merge", "dot_scaled", "inline_asm_elementwise",
     "load_tensor_descriptor", "make_tensor_descriptor", "map_elementwise", "pair_uniform_to_normal",
-    "philox", "philox_impl", "store_tensor_descriptor", "topk", "uint_to_uniform_float",
+    "philox", "philox_impl", "store_tensor_descriptor", "uint_to_uniform_float",
 )  # fmt: skip
 
 

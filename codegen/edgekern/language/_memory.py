@@ -47,8 +47,8 @@ def _values_for(b: Builder, pointers: Value, value: Any) -> Value:
     return broadcast_to(b, stored, pointers.type.shape, "the value")
 
 
-def _mask_for(b: Builder, pointers: Value, mask: Any) -> Value:
-    return broadcast_to(b, _mask(b, mask), pointers.type.shape, "the mask")
+def mask_for(b: Builder, tile: Value, mask: Any) -> Value:
+    return broadcast_to(b, _mask(b, mask), tile.type.shape, "the mask")
 
 
 def _is_given(option: Any) -> bool:
@@ -116,7 +116,7 @@ def store(
         raise fault("boundary_check is for block pointers", "use a mask")
     operands = [pointer, _values_for(b, pointer, value)]
     if mask is not None:
-        operands.append(_mask_for(b, pointer, mask))
+        operands.append(mask_for(b, pointer, mask))
     b.add(ops.Store(operands=operands))
 
 
@@ -136,7 +136,7 @@ def _atomic(name: str, kind: AtomicKind) -> Builtin:
         is_defined = is_wide_enough and not (dtype.is_float and kind in _BITWISE)
         _check_atomic(name, dtype, is_defined, sem, scope)
         values = _values_for(b, pointer, val)
-        operands = [pointer, values, _mask_for(b, pointer, True if mask is None else mask)]
+        operands = [pointer, values, mask_for(b, pointer, True if mask is None else mask)]
         return b.value(ops.Atomic(kind=kind, operands=operands), values.type)
 
     return Builtin(lower, name)

@@ -151,6 +151,13 @@ def _first_best(b: Context, tile: Value, axis: Any, keep_dims: Any, beats: Opcod
     return _reduce(b, [widen_bfloat16(b, tile), indices], axis, keep_dims, better)
 
 
+def widen_for_extremes(b: Context, tile: Value) -> Value:
+    dtype = dtype_of(tile)
+    if dtype.bits >= 32:
+        return tile
+    return convert(b, tile, DType.FLOAT32 if dtype.is_float else DType.INT32)
+
+
 def _extreme(name: str, opcode: Opcode, beats: Opcode) -> tuple[Builtin, Builtin]:
     def value(
         b: Context,
@@ -160,12 +167,10 @@ def _extreme(name: str, opcode: Opcode, beats: Opcode) -> tuple[Builtin, Builtin
         return_indices_tie_break_left: Any = True,
         keep_dims: Any = False,
     ) -> Any:
-        tile, dtype = as_tensor(b, input), dtype_of(input)
+        tile = as_tensor(b, input)
         if as_flag(return_indices, "return_indices"):
             return tuple(_first_best(b, tile, axis, keep_dims, beats))
-        if dtype.bits < 32:
-            tile = convert(b, tile, DType.FLOAT32 if dtype.is_float else DType.INT32)
-        return _reduce(b, [tile], axis, keep_dims, _with(b, opcode))[0]
+        return _reduce(b, [widen_for_extremes(b, tile)], axis, keep_dims, _with(b, opcode))[0]
 
     def index(
         b: Context, input: Any, axis: Any, tie_break_left: Any = True, keep_dims: Any = False
