@@ -115,6 +115,16 @@ def test_an_annotation_sets_a_scalars_type():
         annotated[(1,)](out, 1.5, 0.1, 0.1, 0)
 
 
+def test_an_annotation_sets_what_a_pointer_points_to():
+    @edgekern.jit
+    def second_byte(out, memory: tl.pointer_type(tl.uint8)):
+        tl.store(out, tl.load(memory + 1))
+
+    out = np.zeros(1, np.int32)
+    second_byte[(1,)](out, np.uint8([5, 6, 7, 8]).view(np.float32))
+    assert out[0] == 6
+
+
 def test_none_and_tuples():
     Pair = collections.namedtuple("Pair", "pointer offset")
 

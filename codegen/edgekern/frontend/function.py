@@ -14,8 +14,8 @@ from typing import Any
 
 from edgekern.errors import CompilationError, Diagnostic, Location
 from edgekern.frontend.source import Source
-from edgekern.ir.types import DType
-from edgekern.language import constexpr, dtype
+from edgekern.ir.types import DType, Pointer
+from edgekern.language import constexpr, dtype, pointer_type
 from edgekern.language._types import to_ir
 
 # How Triton schedules a kernel on a GPU. None changes what the kernel computes.
@@ -61,6 +61,13 @@ class KernelFunction:
             if type(note) is dtype and (note.is_int() or note.is_standard_floating())
         }
         return {name: type for name, type in scalars.items() if isinstance(type, DType)}
+
+    @cached_property
+    def declared_pointees(self) -> dict[str, DType]:
+        """What `p: tl.pointer_type(tl.int8)` points to, whatever the dtype of its argument."""
+        notes = self._annotations.items()
+        types = {name: to_ir(note) for name, note in notes if isinstance(note, pointer_type)}
+        return {name: type.element for name, type in types.items() if isinstance(type, Pointer)}
 
     @property
     def _annotations(self) -> dict[str, Any]:

@@ -70,4 +70,5 @@ class Parameters:
 
     def overlaps(self) -> frozenset[tuple[int, int]]:
         pairs = itertools.combinations(enumerate(self.passed), 2)
-        return frozenset((i, j) for (i, a), (j, b) in pairs if a is b and isinstance(a, ir.Tensor))
+        same = ((i, j, a) for (i, a), (j, b) in pairs if a is b)
+        return frozenset((i, j) for i, j, a in same if isinstance(a, ir.Tensor) and a.is_output)

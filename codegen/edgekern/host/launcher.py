@@ -19,6 +19,7 @@ from edgekern.host.library import lowering_of
 from edgekern.host.programs import ProgramCache
 from edgekern.host.statements import Statements
 from edgekern.host.values import Method, Refusal, Value, describe, is_static, kind_of, lift
+from edgekern.ir.types import Pointer, Tile
 
 _MAX_CALL_DEPTH = 16
 _MAX_CHOICES = 64
@@ -141,6 +142,9 @@ class Launcher:
             else parameters.declare(name, value, function.declared_dtypes.get(name))
             for name, value in arguments.items()
         }
+        for name, pointee in function.declared_pointees.items():
+            if isinstance(arguments[name], ir.Tensor):
+                declared[name] = Tile(Pointer(pointee))
         try:
             program = self._programs.program(
                 function, declared, ones=frozenset(parameters.ones), overlaps=parameters.overlaps()

@@ -13,10 +13,10 @@ from typing import Any
 from edgekern.frontend import Argument, Constexpr
 from edgekern.frontend.function import Decorated
 from edgekern.frontend.real_triton import adopt, is_tritons
-from edgekern.ir.types import DType
+from edgekern.ir.types import DType, Pointer
 from edgekern.language import constexpr
 from edgekern.launch.arrays import Span, read_array, read_tensor
-from edgekern.launch.kinds import SCALARS, BadArgument, Kind
+from edgekern.launch.kinds import POINTERS, READ_ONLY_POINTERS, SCALARS, BadArgument, Kind
 
 Reader = Callable[[Any, list[float], list[Span]], Hashable]
 
@@ -29,8 +29,9 @@ _PLAIN_CONSTANTS = frozenset({int, bool, str, type(None)})
 
 def read_constant(value: Any, words: list[float], spans: list[Span]) -> Hashable:
     """Keeps apart what Python calls equal, such as 1, 1.0 and True, or 0.0 and -0.0."""
-    if type(value) in _PLAIN_CONSTANTS:
-        return _CONSTANT, type(value), value
+    if (cls := type(value)) in _PLAIN_CONSTANTS:
+        key: tuple[object, ...] = _CONSTANT, cls, value
+        return key
     value = _plain(value)
     if isinstance(value, float):
         return _CONSTANT, float, value.hex()
@@ -129,6 +130,18 @@ def annotated_reader(dtype: DType) -> Reader:
         return kind
 
     convert = bool if dtype is DType.BOOL else _to_float if dtype.is_float else _to_integer(dtype)
+    return read
+
+
+def pointer_reader(pointee: DType) -> Reader:
+    """For a parameter such as `p: tl.pointer_type(tl.int8)`, which takes an array of any dtype."""
+
+    def read(value: Any, words: list[float], spans: list[Span]) -> Hashable:
+        key = READERS[type(value)](value, words, spans)
+        if isinstance(key, Kind) and isinstance(key.tile.element, Pointer):
+            return (READ_ONLY_POINTERS if key.read_only else POINTERS)[pointee]
+        return key
+
     return read
 
 

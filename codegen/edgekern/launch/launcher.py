@@ -51,6 +51,8 @@ class _Launcher:
     def _reader(self, name: str) -> Reader | None:
         if name in self._function.constexpr_names:
             return readers.read_constant
+        if pointee := self._function.declared_pointees.get(name):
+            return readers.pointer_reader(pointee)
         dtype = self._function.declared_dtypes.get(name)
         return readers.annotated_reader(dtype) if dtype else None
 
