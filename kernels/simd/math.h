@@ -17,31 +17,31 @@ EDGEKERN_INLINE Floats polynomial(Floats x, const float (&coefficients)[N]) {
 
 // Within 1.5 units in the last place for every float, subnormal results included.
 //
-// Splits x into n ln 2 + r with |r| <= ln 2 / 2, and multiplies the Taylor series of e^r by 2^n.
+// Splits x into n ln 2 + r with |r| <= ln 2 / 2, and multiplies a minimax fit of e^r by 2^n. A loop
+// of these is bound by latency, so the terms go in pairs rather than by Horner's rule.
 EDGEKERN_INLINE Floats exp(Floats x) {
   constexpr float kLog2E = 1.44269504f;
   // The high part has so few bits that its product with n is exact.
   constexpr float kLn2High = 355.0f / 512;
   constexpr float kLn2Low = static_cast<float>(0.6931471805599453 - 355.0 / 512);
-  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-  constexpr float kRounder = 12582912.0f;
-  constexpr float kSeries[] = {1.0f / 5040, 1.0f / 720, 1.0f / 120, 1.0f / 24,
-                               1.0f / 6,    1.0f / 2,   1.0f,       1.0f};
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits, here with two biases.
+  constexpr float kRounder = 12582912.0f + 2 * 127;
 
-  // Lanes whose result is 0 compute e^0 instead: underflow is very slow on some processors.
   const Mask vanishes = x < -104.0f;
-  x = select(vanishes, Floats(0.0f), min(89.0f, x));
-
+  x = clamp(x, -104.0f, 89.0f);
   const Floats rounded = fma(x, kLog2E, kRounder);
   const Floats n = rounded - kRounder;
   const Floats r = fma(n, -kLn2Low, fma(n, -kLn2High, x));
 
-  // 2^n may lie outside the normal floats, but each of its halves lies inside.
-  const Vec<uint32_t> exponents = rounded.as<uint32_t>() - Floats(kRounder).as<uint32_t>() + 254u;
-  const Vec<uint32_t> half = exponents >> 1;
-  const Floats result =
-      polynomial(r, kSeries) * (half << 23).as<float>() * ((exponents - half) << 23).as<float>();
-  return select(vanishes, Floats(0.0f), result);
+  const Floats square = r * r;
+  const Floats high = fma(square, 1.38145406e-3f, fma(r, 8.36874545e-3f, 4.16683890e-2f));
+  const Floats less_one = fma(square, fma(square, high, fma(r, 0.166665211f, 0.49999994f)), r);
+
+  // 2^n may lie outside the normal floats, but each of its halves lies inside. Lanes whose result
+  // is 0 get it from a factor of 0: underflow is very slow on some processors.
+  const Vec<uint32_t> exponents = rounded.as<uint32_t>(), half = exponents >> 1;
+  const Floats factor = ((half << 23) & ~vanishes.as<uint32_t>()).as<float>();
+  return fma(less_one, factor, factor) * ((exponents - half) << 23).as<float>();
 }
 
 }  // namespace EDGEKERN_SIMD_ISA

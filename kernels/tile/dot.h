@@ -43,7 +43,7 @@ struct Product {
     for_each_sum<rows>([&](int i, int j) EDGEKERN_INLINE_LAMBDA {
       sums[i][j] = accumulates ? Sums::load(c + i * n + j * kLanes) : Sums(Sum{});
     });
-    _Pragma("GCC unroll 2") for (int depth = 0; depth < k; ++depth, a += a_depth_stride, b += n) {
+    _Pragma("GCC unroll 4") for (int depth = 0; depth < k; ++depth, a += a_depth_stride, b += n) {
       for_each_sum<rows>([&](int i, int j) EDGEKERN_INLINE_LAMBDA {
         const Sums left = static_cast<Sum>(a[i * a_row_stride]);
         const Sums right = convert<Sum>(Vec<T, kLanes>::load(b + j * kLanes));

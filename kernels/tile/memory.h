@@ -58,6 +58,20 @@ EDGEKERN_INLINE auto load_each(Addresses addresses, std::integer_sequence<int, L
   return Result::from_raw(typename Result::Raw{load<T>(addresses[Lanes])...});
 }
 
+// These two are out of line: they are rarely hot, and their copies took a long time to compile.
+template <typename T, int N, typename Addresses>
+__attribute__((noinline)) void load_lanes(const Addresses& addresses, const Bools<N>& mask, T* to) {
+  for (int lane = 0; lane < N; ++lane) to[lane] = mask[lane] ? load<T>(addresses[lane]) : T{};
+}
+
+template <typename T, int N, typename Addresses>
+__attribute__((noinline)) void store_lanes(const Addresses& addresses, const Bools<N>& mask,
+                                           const Vec<T, N>& values) {
+  for (int lane = 0; lane < N; ++lane) {
+    if (mask[lane]) store<T>(addresses[lane], values[lane]);
+  }
+}
+
 template <typename T, int N, typename Addresses>
 EDGEKERN_INLINE Vec<Held<T>, N> gather(Addresses addresses, Bools<N> mask, Vec<Held<T>, N> other) {
   if constexpr (std::is_same_v<Addresses, Spaced>) {
@@ -70,10 +84,10 @@ EDGEKERN_INLINE Vec<Held<T>, N> gather(Addresses addresses, Bools<N> mask, Vec<H
   }
   if (all_of(mask))
     return widen<T>(load_each<Stored<T>>(addresses, std::make_integer_sequence<int, N>{}));
-  const auto stored = from_lanes<Stored<T>, N>([&](int lane) EDGEKERN_INLINE_LAMBDA {
-    return mask[lane] ? load<Stored<T>>(addresses[lane]) : Stored<T>{};
-  });
-  return where(mask, widen<T>(stored), other);
+  if constexpr (N == 1) return other;
+  Stored<T> lanes[N];
+  load_lanes(addresses, mask, lanes);
+  return where(mask, widen<T>(Vec<Stored<T>, N>::load(lanes)), other);
 }
 
 template <typename T, int N, typename Addresses>
@@ -82,9 +96,10 @@ EDGEKERN_INLINE void scatter(Addresses addresses, Vec<Held<T>, N> values, Bools<
     if (addresses.step == sizeof(Stored<T>) && all_of(mask))
       return store<T>(addresses.first, values);
   }
-  const Vec<Stored<T>, N> stored = narrow<T>(values);
-  for (int lane = 0; lane < N; ++lane) {
-    if (mask[lane]) store<Stored<T>>(addresses[lane], stored[lane]);
+  if constexpr (N == 1) {
+    if (mask.raw) store<T>(addresses[0], values);
+  } else {
+    store_lanes(addresses, mask, narrow<T>(values));
   }
 }
 
