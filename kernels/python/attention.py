@@ -17,7 +17,9 @@ import edgekern.language as tl
 from rows import broadcast_strides, require_contiguous
 from softmax import LEFT_OUT, apply_mask, finite_peak, reciprocal_or_zero
 
-KEYS = tl.constexpr(64)
+# How many queries a program takes.
+WIDE, NARROW = 64, 8
+KEYS = tl.constexpr(32)
 SLICE = tl.constexpr(32)
 # How many slices a program keeps. A longer head takes several programs, which each compute the
 # scores.
@@ -32,73 +34,81 @@ def load_slice(rows, in_range, first, size):
 
 
 @edgekern.jit
-def add_product(total, a_rows, in_range, first, size, b, TRANSPOSE: tl.constexpr):
-    """Multiplies a slice of keys or values by `b`, unless the slice lies past the head's end."""
-    if first < size:
-        a = load_slice(a_rows, in_range, first, size)
-        total = tl.dot(a.T if TRANSPOSE else a, b, total, input_precision="ieee")
-    return total
-
-
-@edgekern.jit
 def attention_kernel(
-    query, key, value, mask, out,
+    query, key, value, mask: tl.pointer_type(tl.int8), out, has_mask, mask_is_bool,
     q_strides, k_strides, v_strides, mask_strides,
-    group, queries, keys, key_size, value_size, scale, horizon: tl.int64,
+    group, queries, keys, key_size, value_size, scale, horizon: tl.int64, lanes_done,
     QUERIES: tl.constexpr,
 ):  # fmt: skip
-    """Query i sees the keys up to i + horizon. Strides are for (position, head, batch)."""
+    """Query i sees the keys up to i + horizon. Strides are for (position, head, batch).
+
+    The kind of mask is a run-time matter, since this kernel takes long to compile.
+    """
     parts = tl.cdiv(value_size, SLICES * SLICE)
     first_value = tl.program_id(0) % parts * SLICES * SLICE
-    first_lane = tl.program_id(0) // parts * QUERIES
+    values_left = value_size - first_value
+    first_lane = lanes_done + tl.program_id(0) // parts * QUERIES
     key_head, batch = tl.program_id(1).to(tl.int64), tl.program_id(2).to(tl.int64)
 
     lane = first_lane + tl.arange(0, QUERIES)
+    is_query = lane < group * queries
     position, head = lane // group, key_head * group + lane % group
-    is_query = position < queries
     q_rows = query + offset(q_strides, position, head, batch)
+    mask_rows = offset(mask_strides, position, head, batch)
     q = ()
     for s in tl.static_range(SLICES):
-        q += (load_slice(q_rows, is_query, s * SLICE, key_size).T * scale,)
+        q += ((load_slice(q_rows, is_query, s * SLICE, key_size) * scale).T,)
 
     peak = tl.full((QUERIES,), LEFT_OUT, tl.float32)
     total = tl.zeros((QUERIES,), tl.float32)
     sums = (tl.zeros((SLICE, QUERIES), tl.float32),) * SLICES
-    last_seen = tl.minimum(position + horizon, keys - 1).to(tl.int32)
+    last_seen = tl.minimum(tl.minimum(position, queries - 1) + horizon, keys - 1).to(tl.int32)
+    seen_by_all = tl.min(last_seen) + 1
     for start in range(0, tl.max(last_seen) + 1, KEYS):
         k = start + tl.arange(0, KEYS)
         k_rows = key + offset(k_strides, k, key_head, batch)
-        scores = tl.zeros((KEYS, QUERIES), tl.float32)
-        for s in tl.static_range(SLICES):
-            scores = add_product(scores, k_rows, k < keys, s * SLICE, key_size, q[s], False)
+        scores = tl.dot(load_slice(k_rows, k < keys, 0, key_size), q[0])
+        for s in tl.static_range(1, SLICES):
+            if s * SLICE < key_size:
+                scores = tl.dot(load_slice(k_rows, k < keys, s * SLICE, key_size), q[s], scores)
         for first in range(SLICES * SLICE, key_size, SLICE):
-            rest = load_slice(q_rows, is_query, first, key_size).T * scale
-            scores = add_product(scores, k_rows, k < keys, first, key_size, rest, False)
+            rest = (load_slice(q_rows, is_query, first, key_size) * scale).T
+            scores = tl.dot(load_slice(k_rows, k < keys, first, key_size), rest, scores)
 
-        is_seen = k[:, None] <= last_seen[None, :]
-        if mask is not None:
-            entries = mask + offset(mask_strides, position, head, batch)[None, :] + k[:, None]
-            scores = apply_mask(scores, entries, is_seen & is_query[None, :])
-        scores = tl.where(is_seen, scores, LEFT_OUT)
+        if has_mask:
+            entries = mask_rows[:, None] + k[None, :]
+            in_range = is_query[:, None] & (k[None, :] < keys)
+            if mask_is_bool:
+                bias = apply_mask(0.0, mask + entries, in_range)
+            else:
+                bias = apply_mask(0.0, mask.to(query.dtype) + entries, in_range)
+            scores += bias.T
+        if start + KEYS > seen_by_all:
+            scores = tl.where(k[:, None] <= last_seen[None, :], scores, LEFT_OUT)
 
         new_peak = tl.maximum(peak, tl.max(scores, 0))
-        weights = tl.exp(scores - finite_peak(new_peak)[None, :])
-        decay = tl.exp(peak - finite_peak(new_peak))
-        peak, total = new_peak, total * decay + tl.sum(weights, 0)
+        shift = finite_peak(new_peak)
+        decay = tl.exp(peak - shift)
+        weights = tl.exp(scores - shift[None, :])
+        peak, total = new_peak, tl.sum(weights, 0) + total * decay
 
-        v_rows = value + offset(v_strides, k, key_head, batch)
+        v_rows = value + offset(v_strides, k, key_head, batch) + first_value
         earlier, sums = sums, ()
         for s in tl.static_range(SLICES):
-            first = first_value + s * SLICE
-            decayed = earlier[s] * decay[None, :]
-            sums += (add_product(decayed, v_rows, k < keys, first, value_size, weights, True),)
+            part = earlier[s]
+            if s * SLICE < values_left:
+                v = load_slice(v_rows, k < keys, s * SLICE, values_left)
+                part = tl.dot(v.T, weights, part * decay[None, :])
+            sums += (part,)
 
     heads = group * tl.num_programs(1)
-    out_rows = out + ((batch * heads + head) * queries + position) * value_size
+    out_rows = out + ((batch * heads + head) * queries + position) * value_size + first_value
+    factor = reciprocal_or_zero(total)
     for s in tl.static_range(SLICES):
-        d = first_value + s * SLICE + tl.arange(0, SLICE)[None, :]
-        result = sums[s] * reciprocal_or_zero(total)[None, :]
-        tl.store(out_rows[:, None] + d, result.T, mask=is_query[:, None] & (d < value_size))
+        if s * SLICE < values_left:
+            d = s * SLICE + tl.arange(0, SLICE)[None, :]
+            result = (sums[s] * factor[None, :]).T
+            tl.store(out_rows[:, None] + d, result, mask=is_query[:, None] & (d < values_left))
 
 
 @edgekern.jit
@@ -118,24 +128,31 @@ def attention(query, key, value, mask, causal, scale, start, *, out):
     _, key_heads, keys, value_size = value.shape
     assert value.shape[0] == batch, "query and value must have one batch size"
     assert key.shape == (batch, key_heads, keys, key_size), "key does not fit query and value"
-    assert key_heads > 0 and heads % key_heads == 0, "the key heads must divide the query heads"
+    assert key_heads > 0, "there must be a key head"
+    assert heads % key_heads == 0, "the key heads must divide the query heads"
     assert start >= 0, "start must not be negative"
-    mask_strides = (0, 0, 0)
-    if mask is not None:
+    has_mask = mask is not None
+    if has_mask:
         mask_strides = broadcast_strides(mask, (batch, heads, queries, keys))
         assert mask.shape[-1] == keys, "mask must have a column for each key"
+        assert mask.element_size() == 1 or mask.dtype == query.dtype, "mask has the wrong dtype"
+    else:
+        mask, mask_strides = query, (0, 0, 0)  # It is never read.
     out.resize_((batch, heads, queries, value_size))
     require_contiguous(out)
 
     group = heads // key_heads
-    block = 8 if group * queries <= 16 else 64
+    strides = row_strides(query), row_strides(key), row_strides(value), mask_strides
     parts = edgekern.cdiv(value_size, SLICES.value * SLICE.value)
-    attention_kernel[edgekern.cdiv(group * queries, block) * parts, key_heads, batch](
-        query, key, value, mask, out,
-        row_strides(query), row_strides(key), row_strides(value), mask_strides,
-        group, queries, keys, key_size, value_size,
-        1 / math.sqrt(max(key_size, 1)) if scale is None else scale,
-        min(start, keys) if causal else keys,
-        block,
-    )  # fmt: skip
+    # Narrow blocks cost more for each query, but less than a wide one that is mostly empty.
+    lanes = group * queries
+    wide_lanes = min((lanes + WIDE // 2 - 1) // WIDE * WIDE, lanes)
+    for block, begin, end in ((WIDE, 0, wide_lanes), (NARROW, wide_lanes, lanes)):
+        if begin < end:
+            attention_kernel[edgekern.cdiv(end - begin, block) * parts, key_heads, batch](
+                query, key, value, mask, out, has_mask, mask.element_size() == 1,
+                *strides, group, queries, keys, key_size, value_size,
+                1 / math.sqrt(max(key_size, 1)) if scale is None else scale,
+                min(start, keys) if causal else keys, begin, block,
+            )  # fmt: skip
     return out

@@ -2,7 +2,7 @@
 
 import edgekern
 import edgekern.language as tl
-from rows import broadcast_row, broadcast_strides, require_contiguous, row_grid, row_number
+from rows import broadcast_strides, require_contiguous, row_grid
 
 BLOCK = tl.constexpr(4096)
 LEFT_OUT = tl.constexpr(float("-inf"))
@@ -10,7 +10,7 @@ LEFT_OUT = tl.constexpr(float("-inf"))
 
 @edgekern.jit
 def apply_mask(scores, mask, in_range):
-    """As in PyTorch's attention: a bool says whether to keep a score, and a float is added to it."""
+    """As in PyTorch's attention, a bool says whether to keep a score, and a float is added."""
     if mask.dtype.element_ty.is_floating():
         return scores + tl.load(mask, mask=in_range, other=0).to(tl.float32)
     return tl.where(tl.load(mask, mask=in_range, other=0) != 0, scores, LEFT_OUT)
@@ -36,15 +36,17 @@ def load_scores(x, mask, i, n, scale):
 
 
 @edgekern.jit
-def softmax_kernel(x, mask, out, n, scale, inner_stride, middle_stride, outer_stride):
+def softmax_kernel(x, mask, out, n, scale, mask_strides):
     """Online: the total is kept relative to the highest score so far, and rescaled as that rises.
 
     The last block's exponentials are still at hand at the end, so a short row computes each once.
     """
-    x += row_number() * n
-    out += row_number() * n
+    inner, middle, outer = [tl.program_id(axis).to(tl.int64) for axis in (0, 1, 2)]
+    row = (outer * tl.num_programs(1) + middle) * tl.num_programs(0) + inner
+    x += row * n
+    out += row * n
     if mask is not None:
-        mask += broadcast_row(inner_stride, middle_stride, outer_stride)
+        mask += inner * mask_strides[0] + middle * mask_strides[1] + outer * mask_strides[2]
 
     last = (n - 1) // BLOCK * BLOCK
     peak, total = LEFT_OUT, 0.0
@@ -79,5 +81,5 @@ def masked_softmax(x, mask, scale, *, out):
     out.resize_(x.shape)
     require_contiguous(x, out)
     if n > 0:
-        softmax_kernel[row_grid(x)](x, mask, out, n, scale, *strides)
+        softmax_kernel[row_grid(x)](x, mask, out, n, scale, strides)
     return out

@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from support import transformer
 from support.tools import edgekern
 
 aten = torch.ops.aten
@@ -183,4 +184,4 @@ def test_operator_agrees_with_pytorch(kernel, name):
 
 def test_every_builtin_operator_is_compared():
     listed = json.loads(edgekern("list", "builtin", "--json").stdout)
-    assert {entry["op"] for entry in listed} == set(OPERATORS)
+    assert {entry["op"] for entry in listed} == {*OPERATORS, *transformer.OPERATORS}

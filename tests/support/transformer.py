@@ -54,7 +54,7 @@ def _swiglu_calls(dtype):
 def _rope_calls(dtype):
     for shape, table in [
         ((2,), (1,)),
-        ((2, 3, 5, 64), (5, 32)),
+        ((2, 3, 37, 64), (37, 32)),
         ((2, 5, 3, 22), (5, 1, 11)),
         ((2, 3, 5, 600), (2, 1, 5, 300)),
         ((0, 4), (0, 2)),
@@ -103,6 +103,7 @@ CASES = {
     "rope": _rope_calls,
     "attention": _attention_calls,
 }
+OPERATORS = [f"edgekern::{name}.out" for name in CASES]
 
 
 def _softmax(x, mask, scale):

@@ -1,4 +1,4 @@
-"""The kernels of yaml/builtin/transformer.yaml, launched from Python, against float64 PyTorch."""
+"""The kernels of yaml/builtin/transformer.yaml against float64 PyTorch."""
 
 import pytest
 import torch
@@ -25,7 +25,30 @@ def seed():
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("name", CASES)
-def test_against_pytorch(name, dtype):
+def test_through_a_registry(transformer_kernel, name, dtype):
+    for arguments in CASES[name](dtype):
+        outs = [arguments[0]] * (2 if name.endswith("norm") else 1)
+        results = transformer_kernel(f"edgekern::{name}.out", arguments, outs, range)
+        assert results, "the call was refused"
+        assert_matches(name, arguments, results if len(outs) > 1 else results[0])
+
+
+def test_a_registry_takes_heads_as_a_projection_leaves_them(transformer_kernel):
+    def call_with(order):
+        return transformer_kernel(
+            "edgekern::attention.out", arguments, [heads], lambda _: next(order)
+        )
+
+    heads = torch.randn(2, 3, 19, 16)
+    arguments = (heads, heads.flip(0), heads.flip(2), None, True, None, 0)
+    (out,) = call_with(iter([(0, 2, 1, 3)] * 3 + [range(4)]))
+    assert_matches("attention", arguments, out)
+    assert call_with(iter([(0, 1, 3, 2)] * 3 + [range(4)])) is None
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("name", CASES)
+def test_from_python(name, dtype):
     for arguments in CASES[name](dtype):
         assert_matches(name, arguments, call(name, *arguments))
 
