@@ -15,34 +15,13 @@
 #include <vector>
 
 #include "cpu/isa.h"
-#include "simd/vec.h"
+#include "fma_peak.h"
 
 namespace {
 
-using edgekern::simd::Floats;
 using edgekern::simd::kLanes;
 
 constexpr int kRounds = 500;
-// Enough independent chains to fill every multiply-add unit, and few enough for the registers.
-constexpr int kChains = kLanes == 4 ? 16 : 12;
-
-volatile float opaque = 0.5f;
-
-// About `operations` floating-point operations on registers alone; returns the exact number.
-double run_peak(double operations) {
-  const auto steps = static_cast<long>(operations / (2 * kChains * kLanes)) + 1;
-  const Floats a = opaque, b = opaque;
-  Floats chains[kChains];
-  EDGEKERN_UNROLL
-  for (Floats& chain : chains) chain = opaque;
-  for (long step = 0; step < steps; ++step) {
-    EDGEKERN_UNROLL
-    for (Floats& chain : chains) chain = fma(chain, a, b);
-  }
-  EDGEKERN_UNROLL
-  for (const Floats& chain : chains) opaque = std::min(0.5f, reduce_sum(chain));
-  return 2.0 * kChains * kLanes * static_cast<double>(steps);
-}
 
 // `work` returns how many operations it did.
 template <typename Work>
