@@ -130,4 +130,6 @@ def device_print(b: Context, prefix: Any, *args: Any, hex: Any = False) -> None:
     if not isinstance(prefix, str):
         raise fault(f"the first thing to print must be a string, not {describe(prefix)}")
     operands = [as_tensor(b, value) for value in args]
+    if operands and prefix:
+        prefix = f"{prefix.removesuffix(' ').removesuffix(':')}: "
     b.add(ops.Print(prefix=prefix, as_hex=as_flag(hex, "hex"), operands=operands))

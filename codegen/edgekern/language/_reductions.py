@@ -133,12 +133,14 @@ reduce_or = _bitwise_reduction("reduce_or", Opcode.OR)
 
 
 def _first_best(b: Context, tile: Value, axis: Any, keep_dims: Any, beats: Opcode) -> list[Value]:
-    """The best element, and the lowest index that has it."""
+    """The best element, and the lowest index that has it. Like `max`, it passes over NaN."""
 
     def better(left: Value, left_index: Value, right: Value, right_index: Value) -> Any:
         is_earlier = compare(b, Opcode.LT, left_index, right_index)
         wins_tie = bit_and(b, compare(b, Opcode.EQ, left, right), is_earlier)
         wins = bit_or(b, compare(b, beats, left, right), wins_tie)
+        if dtype_of(right).is_float:
+            wins = bit_or(b, wins, b.elementwise(Opcode.NE, right, right))
         return select(b, wins, left, right), select(b, wins, left_index, right_index)
 
     shape = tile.type.shape

@@ -34,7 +34,7 @@ def _matches(b: Context, indices: Value, count: int) -> Value:
 
 
 @Builtin
-def histogram(b: Context, input: Any, num_bins: Any, mask: Any = None) -> Value:
+def histogram(b: Context, input: Any, num_bins: Any, mask: Any = None) -> Any:
     """Compares each element with each bin. An element that has no bin is not counted."""
     tile, (bins,) = _integers(b, input, "histogram"), as_shape(num_bins)
     if len(tile.type.shape) != 1:
@@ -65,7 +65,7 @@ def gather(b: Context, src: Any, index: Any, axis: Any) -> Value:
 
 
 @Builtin
-def topk(b: Context, x: Any, k: Any, dim: Any = None) -> Value:
+def topk(b: Context, x: Any, k: Any, dim: Any = None) -> Any:
     """Sorts, and then halves the rows until `k` elements are left."""
     tile, (count,) = as_tensor(b, x), as_shape(k)
     last = len(tile.type.shape) - 1
