@@ -47,6 +47,15 @@ EDGEKERN_INLINE Vec<T, N> from_lanes(const Function& function) {
 
 template <typename To, typename T, int N>
 EDGEKERN_INLINE Vec<To, N> convert(Vec<T, N> x) {
+#if defined(EDGEKERN_SIMD_AVX2)
+  // GCC widens bytes one lane at a time, and every bool in memory is one.
+  if constexpr (N == 8 && sizeof(T) == 1 && sizeof(To) == 4) {
+    const __m128i bytes{(long long)x.raw, 0};
+    const __m256i wide =
+        std::is_signed_v<T> ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes);
+    return convert<To>(Vec<int32_t, N>::from_raw((typename Vec<int32_t, N>::Raw)wide));
+  }
+#endif
   if constexpr (N == 1) {
     return static_cast<To>(x.raw);
   } else {
@@ -74,6 +83,8 @@ EDGEKERN_INLINE To bitcast(T x) {
   EDGEKERN_INLINE Bools<N> name(Vec<T, N> a, Vec<T, N> b) {                                       \
     if constexpr (N == 1) {                                                                       \
       return a.raw op b.raw ? kTrue : kFalse;                                                     \
+    } else if constexpr (sizeof(T) == 1) {                                                        \
+      return name(convert<int32_t>(a), convert<int32_t>(b));                                      \
     } else {                                                                                      \
       return Bools<N>::from_raw(__builtin_convertvector(a.raw op b.raw, typename Bools<N>::Raw)); \
     }                                                                                             \
