@@ -6,7 +6,7 @@ from rows import broadcast_strides, require_contiguous, row_grid
 
 BLOCK = tl.constexpr(256)
 # Rows are short, so a program takes several.
-ROWS = tl.constexpr(32)
+ROWS = tl.constexpr(128)
 
 
 @edgekern.jit
@@ -22,9 +22,10 @@ def rotate(x, cos, sin, out, i, pairs, INTERLEAVED: tl.constexpr):
 
 @edgekern.jit
 def rope_kernel(x, cos, sin, out, rows, pairs, strides, INTERLEAVED: tl.constexpr):
-    first_row = tl.program_id(0).to(tl.int64) * ROWS
-    middle, outer = tl.program_id(1).to(tl.int64), tl.program_id(2).to(tl.int64)
-    plane = (outer * tl.num_programs(1) + middle) * rows
+    # Neighbouring programs take the same positions of different heads, and so share angles.
+    middle, outer = tl.program_id(0).to(tl.int64), tl.program_id(2).to(tl.int64)
+    first_row = tl.program_id(1).to(tl.int64) * ROWS
+    plane = (outer * tl.num_programs(0) + middle) * rows
     table = middle * strides[1] + outer * strides[2]
     for start in range(0, pairs, BLOCK):
         i = start + tl.arange(0, BLOCK)
@@ -41,6 +42,6 @@ def rope(x, cos, sin, interleaved, *, out):
     out.resize_(x.shape)
     require_contiguous(x, sin, out)
     rows, middle, outer = row_grid(x)
-    grid = edgekern.cdiv(rows, ROWS.value), middle, outer
+    grid = middle, edgekern.cdiv(rows, ROWS.value), outer
     rope_kernel[grid](x, cos, sin, out, rows, pairs, strides, interleaved)
     return out
