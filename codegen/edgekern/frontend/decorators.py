@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from types import ModuleType
 from typing import Any, NoReturn, overload
 
 from edgekern.errors import CompilationError
@@ -28,6 +30,12 @@ __all__ = [
 ]
 
 
+@cache
+def _launcher() -> ModuleType:
+    # By name, since the launcher is built on this package.
+    return importlib.import_module("edgekern.launch")
+
+
 class Kernel(Decorated):
     """`kernel[grid](...)` runs it. Another kernel can call it."""
 
@@ -35,8 +43,7 @@ class Kernel(Decorated):
     __iter__ = None
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        # By name, since the launcher is built on this package.
-        launch = importlib.import_module("edgekern.launch").launch
+        launch = _launcher().launch
         return lambda *args, **kwargs: launch(self, grid, args, kwargs)
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:

@@ -120,10 +120,12 @@ class _Launcher:
 
     def _counts(self, grid: Any) -> tuple[int, int, int]:
         try:
+            if len(grid) == 1 and type(x := grid[0]) is int and 0 <= x < 2**31:
+                return x, 1, 1
             x, y, z = map(operator.index, (*grid, 1, 1)[:3])
             if len(grid) <= 3 and 0 <= x | y | z < 2**31:
                 return x, y, z
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, KeyError):
             pass
         hint = "a grid is a tuple of one to three integers from 0 to 2**31 - 1, such as (n,)"
         self._fail(f"the grid cannot be {grid!r}", hint)
