@@ -25,7 +25,7 @@ class _Stub:
 
 
 def stub_files(routes: Routes, runtime: Runtime) -> dict[str, str]:
-    """One file for each kernel name, with all its overloads. Built-in and Python kernels get none."""
+    """One file for each kernel name, with all its overloads; none for built-in or Python ones."""
     by_name: dict[str, dict[tuple[str, ...], list[KernelView]]] = defaultdict(dict)
     for operator in operator_views(routes.values(), runtime):
         for view in operator.kernels:
