@@ -65,7 +65,7 @@ class PatternReader:
         return [name for name in tensors if name in arg_meta.pairs] + unknown
 
     def _constrain(self, builder: PatternBuilder, key: Scalar, value: Node) -> None:
-        parts = value.items if isinstance(value, Sequence) else [value]
+        parts: list[Node] = value.items if isinstance(value, Sequence) else [value]
         if isinstance(value, Mapping) or len(parts) not in (1, 2) or to_plain(value) == "":
             hint = "as in [T0, D0], [Float, channels_last] or [[Float, Half], [0, 1]]"
             self._reader.error(value, f"'{key.text}' needs a dtype and a dim order", hint)
