@@ -35,14 +35,13 @@ def tanh(x):
 def gelu(x):
     if x.dtype == tl.float64:
         return 0.5 * x * libdevice.erfc(x * -0.7071067811865476)
-    else:
-        # 1 + erf would cancel for a negative x. This is the normal distribution's tail, by
-        # Abramowitz and Stegun's formula 7.1.26.
-        t = 1 / (1 + 0.3275911 * 0.70710678 * tl.abs(x))
-        series = (1.061405429 * t - 1.453152027) * t + 1.421413741
-        series = (series * t - 0.284496736) * t + 0.254829592
-        tail = 0.5 * t * series * tl.exp(-0.5 * x * x)
-        return x * tl.where(x < 0, tail, 1 - tail)
+    # 1 + erf would cancel for a negative x. This is the normal distribution's tail, by
+    # Abramowitz and Stegun's formula 7.1.26.
+    t = 1 / (1 + 0.3275911 * 0.70710678 * tl.abs(x))
+    series = (1.061405429 * t - 1.453152027) * t + 1.421413741
+    series = (series * t - 0.284496736) * t + 0.254829592
+    tail = 0.5 * t * series * tl.exp(-0.5 * x * x)
+    return x * tl.where(x < 0, tail, 1 - tail)
 
 
 @edgekern.jit
