@@ -6,7 +6,7 @@ from rows import broadcast_strides, require_contiguous, row_grid
 
 BLOCK = tl.constexpr(256)
 # Rows are short, so a program takes several.
-ROWS = tl.constexpr(128)
+ROWS = tl.constexpr(512)
 
 
 @edgekern.jit

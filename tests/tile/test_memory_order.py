@@ -203,3 +203,21 @@ def test_a_load_is_done_before_an_atomic_lets_another_program_write():
     shared, out = ramp(SIZE), np.zeros(SIZE, np.float32)
     take_turns[(2,)](np.zeros(1, np.int32), shared, out, SIZE, threads=2)
     np.testing.assert_array_equal([out, shared], [ramp(SIZE), ramp(SIZE) + 100])
+
+
+@edgekern.jit
+def two_stores(x, out, n, gap, SIZE: tl.constexpr):
+    i = tl.arange(0, SIZE)
+    value = tl.load(x + i, mask=i < n)
+    tl.store(out + SIZE + i, value, mask=i < n)
+    tl.store(out + SIZE + gap + i, -value - 1, mask=i < n)
+
+
+@pytest.mark.parametrize("n", [0, 13, 32, SIZE])
+@pytest.mark.parametrize("gap", [-SIZE, -31, 0, 8, 31, 32, SIZE])
+def test_of_two_stores_the_later_wins(options, n, gap):
+    out, expected = np.zeros((2, 3 * SIZE), np.float32)
+    two_stores[(1,)](ramp(), out, n, gap, SIZE, **options)
+    expected[SIZE : SIZE + n] = ramp(n)
+    expected[SIZE + gap : SIZE + gap + n] = -ramp(n) - 1
+    np.testing.assert_array_equal(out, expected)

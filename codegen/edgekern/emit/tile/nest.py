@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 from edgekern.emit.tile import access, spelling
 from edgekern.emit.tile.code import Code
 from edgekern.emit.tile.context import LANES, Context, Index, Tail, locate, plus
 from edgekern.emit.tile.elements import Elements
-from edgekern.emit.tile.forms import FALSE, TRUE, Form, Uniform
+from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Uniform
 from edgekern.emit.tile.placement import Copy
 from edgekern.emit.tile.row import Row, Stretch
 from edgekern.emit.tile.schedule import Nest, simple_combiner
@@ -45,11 +46,21 @@ class _Loop:
     row: Row
     # Run once, in place of a part of the body, if the loop runs at all.
     shortcuts: list[str]
+    # For each store that is contiguous: its address at lane 0, and its elements' size.
+    targets: list[tuple[str, int]]
+
+    @property
+    def has_effects(self) -> bool:
+        return any(not line.name for line in self.row.body.lines)
 
 
 def write_nest(context: Context, nest: Nest, code: Code) -> None:
     fills = [value for value in nest.fills if not _is_in_place_already(context, nest, value)]
-    if fills or nest.reductions or nest.stores:
+    if nest.stores_may_clash:
+        otherwise = _NestWriter(context, nest, [], code).write_if_apart()
+        for store in nest.stores:
+            _NestWriter(context, replace(nest, stores=[store]), [], otherwise).write()
+    elif fills or nest.reductions or nest.stores:
         _NestWriter(context, nest, fills, code).write()
 
 
@@ -79,7 +90,7 @@ class _NestWriter:
                 name = self._outside.variable(type_, "{}", op.result.name)
                 self._context.scalars[op.result] = Uniform(name)
         scope = Code(self._outside.names)
-        scope.do(f"[[maybe_unused]] constexpr int N = lanes_for({self._length});")
+        self._declare_lanes(scope)
         self._reductions = [self._start_reduction(op, scope) for op in self._nest.reductions]
         code = scope
         for axis, size in enumerate(self._nest.shape):
@@ -89,6 +100,29 @@ class _NestWriter:
         for reduction in self._reductions:
             self._round_in_place(reduction, scope)
         self._outside.open("", body=scope)
+
+    def write_if_apart(self) -> Code:
+        """One loop for a row's stores, if they are plain and apart. Gives the `else` of that."""
+        if self._context.checked:
+            return self._outside
+        code, self._index = Code(self._outside.names), (LANES,)
+        self._declare_lanes(code)
+        inside, outside = (self._loop(code, s) for s in (Stretch.INSIDE, Stretch.OUTSIDE))
+        if len(inside.targets) < len(self._nest.stores):
+            return self._outside
+        end = self._edge(code, inside.row)
+        rest = str(self._length) if outside.has_effects else self._edge(code, outside.row)
+        # Addresses are unsigned, so the difference that would be negative is huge.
+        pairs = permutations(inside.targets, 2)
+        apart = [f"sub({b}, {a}) >= Address({end}) * {size}" for (a, size), (b, _) in pairs]
+        fused = code.open(f"if ({' && '.join([f'{end} == {rest}', *apart])})")
+        fused.do(f"ptrdiff_t {self._lane} = 0;")
+        self._run(fused, inside, end, 1)
+        self._outside.open("", body=code)
+        return code.open("else")
+
+    def _declare_lanes(self, code: Code) -> None:
+        code.do(f"[[maybe_unused]] constexpr int N = lanes_for({self._length});")
 
     def _start_reduction(self, op: ops.Reduce, code: Code) -> _Reduction:
         opcode, dtype = simple_combiner(op), op.result.type.element
@@ -162,13 +196,13 @@ class _NestWriter:
     def _run(self, code: Code, loop: _Loop, end: str, unroll: int) -> None:
         for statement in loop.shortcuts:
             code.do(f"if ({self._lane} < {end}) {statement}")
-        if any(not line.name for line in loop.row.body.lines):
+        if loop.has_effects:
             code.do(f'_Pragma("GCC unroll {unroll}")')
             code.open(f"for (; {self._lane} < {end}; {self._lane} += N)", body=loop.row.body)
 
     def _loop(self, code: Code, stretch: Stretch) -> _Loop:
         row = Row(code, Code(code.names), self._lane, self._length, stretch)
-        loop = _Loop(row, [])
+        loop = _Loop(row, [], [])
         elements = Elements(self._context, row, self._nest.fills)
         effects = []
         for value in self._fills:
@@ -186,6 +220,9 @@ class _NestWriter:
                 pointer, values = (elements.at(v, self._index) for v in op.operands[:2])
                 statement = access.store(self._context, row, op, pointer, values, mask)
                 effects.append((statement, op.location))
+                size = access.element_of(op).itemsize
+                if isinstance(pointer, Linear) and pointer.step.constant == size:
+                    loop.targets.append((pointer.base.text, size))
         for statement, location in effects:
             row.body.do(statement, location)
         return loop

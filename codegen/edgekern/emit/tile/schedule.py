@@ -38,6 +38,9 @@ class Nest:
     reductions: list[ops.Reduce] = field(default_factory=list)
     stores: list[Op] = field(default_factory=list)
     reads: Footprint = field(default_factory=Footprint)
+    # Whether its stores may overlap. Then it is one row, with nothing but stores, which share a
+    # loop only where a test at run time finds them apart.
+    stores_may_clash: bool = False
 
 
 @dataclass(eq=False)
@@ -141,7 +144,11 @@ class _Scheduler:
             return False
         clashes = [(load, store) for load in reads.loads for store in nest.stores]
         if isinstance(op, ops.Store):
-            clashes += [(op, earlier) for earlier in (*nest.reads.loads, *nest.stores)]
+            clashes += [(op, load) for load in nest.reads.loads]
+            if nest.fills or nest.reductions or len(nest.shape) > 1:
+                clashes += [(op, store) for store in nest.stores]
+        elif nest.stores_may_clash and not is_scalar:
+            return False
         return not any(self._placement.aliasing.may_overlap(*pair) for pair in clashes)
 
     def _add(self, nest: Nest, op: Op, reads: Footprint) -> None:
@@ -151,6 +158,8 @@ class _Scheduler:
         if isinstance(op, ops.Reduce):
             nest.reductions.append(op)
         elif isinstance(op, ops.Store):
+            may_overlap = self._placement.aliasing.may_overlap
+            nest.stores_may_clash |= any(may_overlap(op, store) for store in nest.stores)
             nest.stores.append(op)
         else:
             nest.fills += [value for value in op.results if value in self._placement.held]
