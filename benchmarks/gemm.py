@@ -18,10 +18,10 @@ from support.tools import run  # noqa: E402
 def build(folder: Path) -> Path:
     """The library is built as any project gets it, for baseline flags. Only the peak is native."""
     run("cmake", "-S", HERE.parent, "-B", folder, "-G", "Ninja", "-DEDGEKERN_BUILD_TESTS=OFF")
-    run("cmake", "--build", folder, "--target", "edgekern_kernels")
-    library = folder / "kernels/libedgekern_kernels.a"
+    run("cmake", "--build", folder, "--target", "edgekern_kernels", "edgekern_launch")
+    libraries = [folder / f"kernels/libedgekern_{name}.a" for name in ("kernels", "launch")]
     flags = ("-O2", "-march=native", f"-I{HERE.parent / 'kernels'}")
-    compile_cpp(*flags, HERE / "gemm.cpp", library, "-o", folder / "gemm")
+    compile_cpp(*flags, HERE / "gemm.cpp", *libraries, "-o", folder / "gemm")
     return folder / "gemm"
 
 
