@@ -54,9 +54,11 @@ add_library(edgekern_kernels STATIC
   cpu/convolution_direct.cpp
   cpu/gemm.cpp
   cpu/linear.cpp
+  cpu/shape.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
-  cpu/transpose.cpp)
+  cpu/transpose.cpp
+  cpu/view.cpp)
 add_library(edgekern::kernels ALIAS edgekern_kernels)
 target_link_libraries(edgekern_kernels PUBLIC edgekern_launch)
 

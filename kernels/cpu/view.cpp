@@ -1,0 +1,111 @@
+#include "cpu/view.h"
+
+#include "cpu/strided_copy.h"
+
+namespace edgekern::cpu {
+
+View::View(const Tensor& tensor)
+    : data_(tensor.mutable_data_ptr()), dtype_(tensor.dtype()), shape_(tensor.sizes()) {
+  set_dense_strides(tensor.dim_order().data());
+}
+
+View::View(ScalarType dtype, const void* data, const Shape& shape)
+    : data_(const_cast<void*>(data)), dtype_(dtype), shape_(shape) {
+  set_dense_strides(detail::kIdentityOrder);
+}
+
+// An empty view gets strides of 0: its sizes may multiply to anything, and its data may be null.
+void View::set_dense_strides(const DimOrderType* order) {
+  size_t stride = !empty();
+  for (ptrdiff_t i = rank(); i-- > 0;) {
+    strides_[order[i]] = static_cast<ptrdiff_t>(stride);
+    stride *= static_cast<size_t>(size(order[i]));
+  }
+}
+
+View& View::narrow(ptrdiff_t dim, ptrdiff_t start, ptrdiff_t length, ptrdiff_t step) {
+  if (length > 0) data_ = data() + start * strides_[dim] * element_size();
+  if (length > 1) strides_[dim] *= step;
+  shape_.set(dim, length);
+  return *this;
+}
+
+View& View::select(ptrdiff_t dim, ptrdiff_t index) {
+  narrow(dim, index, 1);
+  shape_.erase(dim);
+  for (; dim < rank(); ++dim) strides_[dim] = strides_[dim + 1];
+  return *this;
+}
+
+View& View::transpose(ptrdiff_t a, ptrdiff_t b) {
+  if (a == b) return *this;
+  const ptrdiff_t size_of_a = size(a), stride_of_a = strides_[a];
+  shape_.set(a, size(b)).set(b, size_of_a);
+  strides_[a] = strides_[b];
+  strides_[b] = stride_of_a;
+  return *this;
+}
+
+View& View::insert(ptrdiff_t dim, int64_t size, ptrdiff_t stride) {
+  if (rank() < kMaxDim) {
+    for (ptrdiff_t i = rank(); i > dim; --i) strides_[i] = strides_[i - 1];
+    strides_[dim] = stride;
+  }
+  shape_.insert(dim, size);
+  return *this;
+}
+
+View& View::split(ptrdiff_t dim, ptrdiff_t inner) {
+  const ptrdiff_t stride = strides_[dim];
+  return narrow(dim, 0, size(dim) / inner, inner).insert(dim + 1, inner, stride);
+}
+
+bool View::expand(const Shape& shape) {
+  if (rank() > shape.rank() || !shape.ok()) return false;
+  while (rank() < shape.rank()) insert(0);
+  for (ptrdiff_t dim = 0; dim < rank(); ++dim) {
+    if (size(dim) == shape[dim]) continue;
+    if (size(dim) != 1) return false;
+    narrow(dim, 0, shape[dim], 0);
+  }
+  return shape_.ok();
+}
+
+bool copy(KernelContext& context, const View& from, const View& to) {
+  EDGEKERN_CHECK(context, from.dtype() == to.dtype(), InvalidType, false,
+                 "the input and the output must have one dtype");
+  EDGEKERN_CHECK(context, from.shape().ok() && to.shape().ok(), InvalidArgument, false,
+                 "the tensors have too many dimensions");
+  const ptrdiff_t added = to.rank() - from.rank();
+  bool fits = added >= 0, is_empty = false, is_in_place = from.data() == to.data();
+  LoopNest loops;
+  for (ptrdiff_t dim = 0; fits && dim < to.rank(); ++dim) {
+    const bool repeats = dim < added || from.size(dim - added) == 1;
+    const Loop loop{to.size(dim), repeats ? 0 : from.stride(dim - added), to.stride(dim)};
+    fits = repeats || from.size(dim - added) == loop.size;
+    is_empty |= loop.size == 0;
+    is_in_place &= loop.size == 1 || loop.from_stride == loop.to_stride;
+    if (!is_empty) loops.add(loop);
+  }
+  EDGEKERN_CHECK(context, fits, InvalidArgument, false,
+                 "the source does not broadcast to its destination");
+  if (!is_empty && !is_in_place) {
+    strided_copy(context, from.data(), to.data(), element_size(to.dtype()), loops);
+  }
+  return true;
+}
+
+void fill(KernelContext& context, const View& to, const void* element) {
+  copy(context, View(to.dtype(), element, Shape()), to);
+}
+
+void fill_zeros(KernelContext& context, const View& to) {
+  const uint64_t zeros[2] = {};
+  fill(context, to, zeros);
+}
+
+bool copy_to_output(KernelContext& context, const View& from, const Tensor& out) {
+  return resize_output(context, out, from.shape()) && copy(context, from, out);
+}
+
+}  // namespace edgekern::cpu
