@@ -41,9 +41,16 @@ elseif(NOT EDGEKERN_ISA STREQUAL "auto")
 endif()
 
 # The little that Python kernels need, apart so that they can do without the rest.
-add_library(edgekern_launch STATIC cpu/isa.cpp cpu/loop_nest.cpp tile/launch.cpp tile/pointwise.cpp)
+add_library(edgekern_launch STATIC
+  cpu/convert.cpp
+  cpu/dtypes.cpp
+  cpu/isa.cpp
+  cpu/loop_nest.cpp
+  tile/launch.cpp
+  tile/pointwise.cpp)
 set_target_properties(edgekern_launch PROPERTIES EDGEKERN_PATHS "${paths}")
 target_link_libraries(edgekern_launch PUBLIC edgekern::runtime)
+_edgekern_add_tuned_sources(edgekern_launch SOURCES cpu/tuned/halves.cpp)
 
 add_library(edgekern_kernels STATIC
   cpu/activation.cpp
