@@ -89,6 +89,7 @@ def parallel_for(options: LaunchOptions) -> int:
 
 @cache
 def _thread_pool(cxx: str, cache_dir: Path) -> int:
-    build = Build(find_compiler(cxx), Cache(cache_dir), ("-O2", "-pthread"), _INCLUDE_DIRS)
+    include_dirs = (DATA_DIR / "runtime", *_INCLUDE_DIRS)
+    build = Build(find_compiler(cxx), Cache(cache_dir), ("-O2", "-pthread"), include_dirs)
     hook = build.load((_HOST_DIR / "pool.cpp").read_text(encoding="utf-8")).edgekern_parallel_for
     return ctypes.cast(hook, ctypes.c_void_p).value or 0

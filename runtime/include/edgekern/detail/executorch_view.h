@@ -6,6 +6,12 @@
 #include <executorch/runtime/kernel/kernel_runtime_context.h>
 #include <executorch/runtime/platform/platform.h>
 
+#ifdef ET_USE_THREADPOOL
+#include <executorch/extension/threadpool/threadpool_guard.h>
+#include <executorch/runtime/kernel/thread_parallel_interface.h>
+#endif
+
+#include "../executorch_threads.h"
 #include "../kernel.h"
 
 namespace edgekern::detail::et {
@@ -96,6 +102,25 @@ T& lvalue(T&& temporary) {
   return temporary;
 }
 
+inline void lend_threads(Resources& resources) {
+  if (const Resources* lent = threads_in_executorch) {
+    resources.parallel_for = lent->parallel_for;
+    resources.pool = lent->pool;
+    resources.threads = lent->threads;
+    return;
+  }
+#ifdef ET_USE_THREADPOOL
+  namespace extension = ::executorch::extension;
+  if (extension::threadpool::NoThreadPoolGuard::is_enabled()) return;
+  resources.threads = static_cast<size_t>(extension::get_thread_count());
+  resources.parallel_for = [](void*, size_t count, edgekern_task task, void* state) {
+    extension::parallel_for(0, static_cast<int64_t>(count), 1, [=](int64_t first, int64_t last) {
+      for (int64_t index = first; index < last; ++index) task(state, static_cast<size_t>(index));
+    });
+  };
+#endif
+}
+
 // Our context on top of ExecuTorch's. It hands a failure over when it ends.
 class Context : public KernelContext {
  public:
@@ -119,6 +144,7 @@ class Context : public KernelContext {
       const runtime::Result<void*> memory = context->allocate_temp(size, alignment);
       return memory.ok() ? memory.get() : nullptr;
     };
+    lend_threads(resources);
     return resources;
   }
 
