@@ -1,0 +1,97 @@
+"""The nodes that a `.pte` is read into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgekern.declarations.library import BUILTIN
+from edgekern.graph.node import Node
+from edgekern.graph.values import Number, Tensor
+from edgekern.model import FunctionSchema
+from edgekern.resolve.routes import Binding
+
+_RANDOM = frozenset({"rand", "randn", "native_dropout"})
+
+
+@dataclass(eq=False, kw_only=True)
+class Call(Node):
+    """An operator's out variant. One that no pass replaces runs its library kernel.
+
+    Its tensors must be dense. They may have any dim order if `is_standard`, and otherwise keep
+    those that they have in the `.pte`.
+    """
+
+    schema: FunctionSchema
+    # By the schema's names, without the out arguments. A list is a tuple.
+    arguments: dict[str, Any]
+    # For each written argument, its positions in `outputs`. One that is not an out argument is in
+    # `arguments` too: its output starts as a copy of that tensor, or takes over its memory.
+    written: dict[str, int | tuple[int, ...]] = field(default_factory=dict)
+    # The kernel that the model's own call resolves to, if there is one.
+    binding: Binding | None = None
+
+    def __post_init__(self) -> None:
+        if not self.written:
+            self.written = {a.name: i for i, a in enumerate(self.schema.out_arguments)}
+
+    @property
+    def operator(self) -> str:
+        """As in "aten::add.out"."""
+        return str(self.schema.name)
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether passes may rely on what the operator means. A user's kernel is never bypassed."""
+        return self.binding is None or self.binding.library == BUILTIN
+
+    @property
+    def kernel(self) -> str:
+        return self.binding.kernel.name if self.binding else self.operator
+
+    @property
+    def has_effects(self) -> bool:
+        return not self.is_standard or self.schema.name.name in _RANDOM
+
+    def updated(self) -> list[tuple[Tensor, Tensor]]:
+        """Each tensor that is changed in place: before, and after."""
+        pairs = []
+        for name, positions in self.written.items():
+            before = self.arguments.get(name)
+            if isinstance(positions, int):
+                before, positions = (before,), (positions,)
+            pairs += zip(before or (), (self.outputs[i] for i in positions), strict=False)
+        return [(old, new) for old, new in pairs if old and isinstance(new, Tensor)]
+
+
+@dataclass(eq=False, kw_only=True)
+class Prim(Node):
+    """Gives one number: by arithmetic on others, or from a tensor's sizes or its one element."""
+
+    # The prim op without namespace or overload: "add", "sym_size", "_local_scalar_dense", ...
+    function: str
+    operands: tuple[Tensor | Number | bool | int | float, ...]
+
+    @property
+    def kernel(self) -> str:
+        return self.function
+
+
+@dataclass(eq=False, kw_only=True)
+class Copy(Node):
+    """The same elements in the output's memory. Both are dense, each in any dim order."""
+
+    source: Tensor
+
+
+@dataclass(eq=False, kw_only=True)
+class CopyToRow(Node):
+    """`rows`, with `row` at `index` of its first dimension. A `map` gathers its results so."""
+
+    rows: Tensor
+    row: Tensor
+    index: Number | int
+
+    @property
+    def kernel(self) -> str:
+        return "copy to row"

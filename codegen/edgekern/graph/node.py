@@ -1,0 +1,136 @@
+"""What all nodes have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from edgekern.graph.values import Number, Tensor, Value
+
+T = TypeVar("T")
+
+_NOT_READ = frozenset({"outputs", "origins"})
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A call in the `.pte`, for messages and reports."""
+
+    operator: str
+    # As in "(self=Float[1, 8], out=Float[1, 8])".
+    arguments: str
+    # As in "method 'forward', instruction 3".
+    place: str
+
+
+@dataclass(frozen=True, slots=True)
+class Scratch:
+    """Bytes that a node needs only while it runs."""
+
+    shared: int = 0
+    per_thread: int = 0
+
+
+@dataclass(eq=False, kw_only=True)
+class Node:
+    """Computes `outputs` from the values that it reads, and changes nothing else.
+
+    A subclass only declares fields. It reads each value that one holds: directly, or inside tuples,
+    lists, dictionaries and frozen dataclasses.
+    """
+
+    outputs: list[Value]
+    # The calls whose work it does.
+    origins: tuple[Origin, ...]
+
+    @property
+    def output(self) -> Tensor:
+        """The first output, of a node that gives tensors."""
+        first = self.outputs[0]
+        assert isinstance(first, Tensor)
+        return first
+
+    @property
+    def kernel(self) -> str:
+        """What does the work, in a few words for reports."""
+        return type(self).__name__.lower()
+
+    def settings(self) -> dict[str, Any]:
+        """The subclass's own fields."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _NOT_READ}
+
+    def reads(self) -> list[Value]:
+        """Each value once."""
+        return list(dict.fromkeys(values_in(self.settings())))
+
+    def replace_reads(self, substitute: Callable[[Value], Value]) -> None:
+        for name, held in self.settings().items():
+            setattr(self, name, with_values(held, substitute))
+
+    @property
+    def is_static(self) -> bool:
+        """Whether every size and scalar is known now."""
+        values = (*self.reads(), *self.outputs)
+        return all(isinstance(value, Tensor) and not value.is_dynamic for value in values)
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether it must run as often, and in the order, that the model says."""
+        return False
+
+    def overwritable(self) -> list[Tensor]:
+        """Inputs whose memory may also be the first output's, if both lie alike."""
+        return []
+
+    def scratch(self) -> Scratch:
+        return Scratch()
+
+
+def values_in(held: object) -> Iterator[Value]:
+    """A part that several others share is visited once, so the cost is linear."""
+    pending, seen = [held], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Tensor | Number):
+            yield item
+        elif (parts := _parts(item)) and id(item) not in seen:
+            seen.add(id(item))
+            pending.extend(reversed(parts))
+
+
+def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
+    """A copy of `held` with its values replaced. What was shared stays shared."""
+    copies: dict[int, Any] = {}
+
+    def copy(item: Any) -> Any:
+        if isinstance(item, Tensor | Number):
+            return substitute(item)
+        if id(item) not in copies:
+            old = _parts(item)
+            new = [copy(part) for part in old]
+            is_same = all(a is b for a, b in zip(old, new, strict=True))
+            copies[id(item)] = item if is_same else _rebuilt(item, new)
+        return copies[id(item)]
+
+    result: T = copy(held)
+    return result
+
+
+def _parts(item: Any) -> list[Any]:
+    if isinstance(item, tuple | list):
+        return list(item)
+    if isinstance(item, dict):
+        return list(item.values())
+    # Records of other layers, such as a kernel's declaration, hold no values.
+    if type(item).__module__.startswith("edgekern.graph.") and is_dataclass(item):
+        return [getattr(item, field.name) for field in fields(item)]
+    return []
+
+
+def _rebuilt(item: Any, parts: list[Any]) -> Any:
+    if isinstance(item, tuple | list):
+        return type(item)(parts)
+    if isinstance(item, dict):
+        return dict(zip(item, parts, strict=True))
+    return replace(item, **{f.name: part for f, part in zip(fields(item), parts, strict=True)})

@@ -1,0 +1,1 @@
+"""One file for each pass. `graph/pipeline.py` has their order."""

@@ -1,0 +1,35 @@
+"""What a pass may know besides its graph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from edgekern.declarations.aten import AtenTable
+from edgekern.graph.target import Target
+from edgekern.model import FunctionSchema
+from edgekern.model._schema_parser import parse_schema
+from edgekern.resolve.routes import Routes
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    target: Target
+    # Every operator of the libraries, and those of `builtin` alone.
+    routes: Routes
+    builtin: Routes
+    aten: AtenTable
+    # The passes that are turned off.
+    disabled: frozenset[str] = frozenset()
+
+    def schema(self, operator: str) -> FunctionSchema | None:
+        """Of an operator such as "aten::add.out", whether or not a library has a kernel for it."""
+        if route := self.routes.get(operator):
+            return route.function.func
+        text = self.aten.schemas.get(operator.removeprefix("aten::"))
+        return _parsed(text) if text else None
+
+
+@cache
+def _parsed(text: str) -> FunctionSchema:
+    return parse_schema(text)
