@@ -1,0 +1,88 @@
+// The register tile: the innermost loop of every matrix product and convolution of a model.
+#pragma once
+
+#include <cstddef>
+
+#include "simd/memory.h"
+
+#define EDGEKERN_UNROLL_TILE _Pragma("GCC unroll 32")
+
+namespace edgekern::model {
+inline namespace EDGEKERN_SIMD_ISA {
+
+using simd::Floats;
+using simd::kLanes;
+
+constexpr int vectors_for(ptrdiff_t floats) {
+  return static_cast<int>((floats + kLanes - 1) / kLanes);
+}
+
+// Rows x Vectors sums. They stay in registers if there are Vectors + 1 more to spare.
+template <int Rows, int Vectors>
+struct Tile {
+  static constexpr int kWidth = Vectors * kLanes;
+
+  Floats sums[Rows][Vectors];
+
+  // Calls visit(sum, row, vector) for each, in the order of rows.
+  template <typename Visit>
+  EDGEKERN_INLINE void for_each(const Visit& visit) {
+    EDGEKERN_UNROLL_TILE
+    for (int row = 0; row < Rows; ++row) {
+      EDGEKERN_UNROLL_TILE
+      for (int vector = 0; vector < Vectors; ++vector) visit(sums[row][vector], row, vector);
+    }
+  }
+
+  EDGEKERN_INLINE void clear() {
+    for_each([](Floats& sum, int, int) EDGEKERN_INLINE_LAMBDA { sum = 0.0f; });
+  }
+
+  // Every row starts as the kWidth floats at `bias`.
+  EDGEKERN_INLINE void start_at(const float* bias) {
+    for_each([=](Floats& sum, int, int vector)
+                 EDGEKERN_INLINE_LAMBDA { sum = Floats::load(bias + vector * kLanes); });
+  }
+
+  // Adds factor(row) times the kWidth floats at `weights` to each row.
+  template <typename Factor>
+  EDGEKERN_INLINE void add(const Factor& factor, const float* weights) {
+    Floats line[Vectors];
+    EDGEKERN_UNROLL_TILE
+    for (int vector = 0; vector < Vectors; ++vector) {
+      line[vector] = Floats::load(weights + vector * kLanes);
+    }
+    EDGEKERN_UNROLL_TILE
+    for (int row = 0; row < Rows; ++row) {
+      const Floats scale = factor(row);
+      EDGEKERN_UNROLL_TILE
+      for (int vector = 0; vector < Vectors; ++vector) {
+        sums[row][vector] = fma(scale, line[vector], sums[row][vector]);
+      }
+    }
+  }
+
+  // For k in [0, depth): adds factor(row, k) times line k of a panel, whose lines lie `stride`
+  // floats apart. Returns the line after the last.
+  template <typename Factor>
+  EDGEKERN_INLINE const float* accumulate(ptrdiff_t depth, const Factor& factor, const float* panel,
+                                          ptrdiff_t stride = kWidth) {
+    for (ptrdiff_t k = 0; k < depth; ++k, panel += stride) {
+      add([&](int row) EDGEKERN_INLINE_LAMBDA { return factor(row, k); }, panel);
+    }
+    return panel;
+  }
+
+  // Calls take(sum, row, column, count) for the vectors that hold the first Columns columns.
+  // `count` is how many of its lanes do.
+  template <int Columns = kWidth, typename Take>
+  EDGEKERN_INLINE void finish(const Take& take) {
+    for_each([&](Floats& sum, int row, int vector) EDGEKERN_INLINE_LAMBDA {
+      const int column = vector * kLanes, rest = Columns - column;
+      if (rest > 0) take(sum, row, column, rest < kLanes ? rest : kLanes);
+    });
+  }
+};
+
+}  // namespace EDGEKERN_SIMD_ISA
+}  // namespace edgekern::model
