@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
-from edgekern.graph.values import Number, Tensor, Value
+from edgekern.graph.values import Number, Tensor, Value, dense_strides
 
 T = TypeVar("T")
 
@@ -78,6 +78,18 @@ class Node:
     def has_effects(self) -> bool:
         """Whether it must run as often, and in the order, that the model says."""
         return False
+
+    def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
+        """The dim order that it prefers for an operand or an output. None if any is as good.
+
+        It must accept that. Without one, it must accept the order that the tensor had at first.
+        """
+        return None
+
+    def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
+        """Whether an operand or an output may lie so. If not, the node is given a copy."""
+        wanted = dense_strides(tensor.shape, self.order_for(tensor) or tensor.order)
+        return all(n == 1 or a == b for n, a, b in zip(tensor.shape, strides, wanted, strict=True))
 
     def overwritable(self) -> list[Tensor]:
         """Inputs whose memory may also be the first output's, if both lie alike."""
