@@ -1,0 +1,46 @@
+"""The known differences from PyTorch. Calls that they cover must only leave memory sound."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from operator_suite.declared import is_named
+
+
+@dataclass(frozen=True)
+class Difference:
+    # Patterns, as tools/check_operators.py takes them.
+    operators: str
+    # For docs/operators.md.
+    reason: str
+    covers: Callable
+
+
+def _divides_badly(call):
+    dividend, divisor = call["self"], torch.as_tensor(call["other"])
+    dtype = torch.result_type(dividend, call["other"])
+    if dtype.is_floating_point or dtype.is_complex or dtype == torch.bool:
+        return False
+    if call.target.base == "div" and call.arguments.get("rounding_mode") is None:
+        return False
+    dividend, divisor = dividend.to(dtype), divisor.to(dtype)
+    overflows = (dividend == torch.iinfo(dtype).min).any() and (divisor.long() == -1).any()
+    return bool(overflows or (divisor == 0).any())
+
+
+DIFFERENCES = (
+    Difference(
+        "div floor_divide fmod remainder",
+        "An integer divided by 0, or the least integer by -1, neither raises nor traps.",
+        _divides_badly,
+    ),
+)
+
+
+def covers(call):
+    return any(
+        difference.covers(call)
+        for difference in DIFFERENCES
+        if any(is_named(call.target.name, pattern) for pattern in difference.operators.split())
+    )

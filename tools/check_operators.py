@@ -1,0 +1,47 @@
+"""Compares some built-in operators with PyTorch, and keeps the build and the cases for next time."""
+
+import argparse
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from operator_suite import declared, replay  # noqa: E402
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "patterns", nargs="+", help="such as add, add.out, 'bitwise_*', or a file: quantized.yaml"
+    )
+    parser.add_argument("--toolchain", choices=replay.TOOLCHAINS, default="native")
+    parser.add_argument("--isa", default="auto", help="one instruction set builds sooner than all")
+    parser.add_argument("--folder", type=Path, default=ROOT / "build/operators")
+    parser.add_argument("--show", default="3", help="how many failures to list for each operator")
+    options = parser.parse_args()
+
+    names = {}
+    for pattern in options.patterns:
+        found = [
+            name
+            for name, operator in declared.operators().items()
+            if declared.is_named(name, pattern) or pattern == f"{declared.family(operator)}.yaml"
+        ]
+        if not found:
+            parser.error(f"no built-in operator matches {pattern}")
+        names |= dict.fromkeys(found)
+    names = sorted(names)
+
+    faults = replay.record(options.folder, names)
+    for name, found in faults.items():
+        for fault in found:
+            print(f"{name}: {fault}")
+    show = ("--show", options.show)
+    done = replay.replay(options.folder, options.toolchain, names, options.isa, show)
+    print(done.stdout, end="")
+    return 1 if done.returncode or any(faults.values()) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
