@@ -17,12 +17,14 @@ inline double run_peak(double operations) {
   const Floats a = opaque, b = opaque;
   Floats chains[kChains];
   EDGEKERN_UNROLL
-  for (Floats& chain : chains) chain = opaque;
+  for (int i = 0; i < kChains; ++i) chains[i] = opaque;
   for (long step = 0; step < steps; ++step) {
     EDGEKERN_UNROLL
-    for (Floats& chain : chains) chain = fma(chain, a, b);
+    for (int i = 0; i < kChains; ++i) chains[i] = fma(chains[i], a, b);
   }
+  Floats total = 0.0f;
   EDGEKERN_UNROLL
-  for (const Floats& chain : chains) opaque = std::min(0.5f, reduce_sum(chain));
+  for (int i = 0; i < kChains; ++i) total += chains[i];
+  opaque = std::min(0.5f, reduce_sum(total));
   return 2.0 * kChains * kLanes * static_cast<double>(steps);
 }
