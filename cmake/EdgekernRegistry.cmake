@@ -18,12 +18,14 @@ function(edgekern_add_registry name)
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}_generated")
   set(stamp "${dir}/generated.stamp")
   set(python "${dir}/${name}/python")
+  set(programs programs.cpp programs_2.cpp programs_3.cpp programs_4.cpp)
+  list(TRANSFORM programs PREPEND "${python}/" OUTPUT_VARIABLE program_paths)
   _edgekern_generator(edgekern command inputs)
   _edgekern_registry_command(command inputs)
   _edgekern_registry_outputs("${dir}/${name}" headers sources)
   add_custom_command(
     OUTPUT "${stamp}"
-    BYPRODUCTS ${headers} ${sources} "${python}/launchers.cpp" "${python}/programs.cpp"
+    BYPRODUCTS ${headers} ${sources} "${python}/launchers.cpp" ${program_paths}
     COMMAND ${command} "--output=${dir}" "--depfile=${stamp}.d"
     COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS ${inputs}
@@ -38,7 +40,7 @@ function(edgekern_add_registry name)
   target_compile_options(${name} PRIVATE ${_EDGEKERN_SECTION_FLAGS})
   set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
   target_link_libraries(${name} PUBLIC edgekern::runtime)
-  _edgekern_add_python_kernels("${python}")
+  _edgekern_add_python_kernels("${python}" "${programs}")
   if("builtin" IN_LIST arg_YAML)
     target_link_libraries(${name} PUBLIC edgekern::kernels)
   endif()
@@ -88,10 +90,11 @@ function(_edgekern_check_registry_arguments)
 endfunction()
 
 # Only the generator knows whether there are any. If not, these files are empty.
-function(_edgekern_add_python_kernels dir)
+function(_edgekern_add_python_kernels dir programs)
   _edgekern_kernel_flags(flags)
   list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
-  _edgekern_add_tuned_sources(${name} SOURCES ${name}/python/programs.cpp FLAGS ${flags} FILES tuned)
+  list(TRANSFORM programs PREPEND "${name}/python/")
+  _edgekern_add_tuned_sources(${name} SOURCES ${programs} FLAGS ${flags} FILES tuned)
   target_sources(${name} PRIVATE "${dir}/launchers.cpp")
   # Launchers are mostly checks, which run once a call. Python rounds after each operation.
   set_source_files_properties("${dir}/launchers.cpp" PROPERTIES

@@ -45,9 +45,10 @@ add_library(edgekern_launch STATIC
   cpu/convert.cpp
   cpu/dtypes.cpp
   cpu/isa.cpp
-  cpu/loop_nest.cpp
+  cpu/shape.cpp
   tile/launch.cpp
-  tile/pointwise.cpp)
+  tile/pointwise.cpp
+  tile/sweep.cpp)
 set_target_properties(edgekern_launch PROPERTIES EDGEKERN_PATHS "${paths}")
 target_link_libraries(edgekern_launch PUBLIC edgekern::runtime)
 _edgekern_add_tuned_sources(edgekern_launch SOURCES cpu/tuned/halves.cpp)
@@ -61,7 +62,7 @@ add_library(edgekern_kernels STATIC
   cpu/convolution_direct.cpp
   cpu/gemm.cpp
   cpu/linear.cpp
-  cpu/shape.cpp
+  cpu/loop_nest.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
@@ -77,7 +78,7 @@ add_custom_command(
   BYPRODUCTS "${generated}/curves.cpp"
   COMMAND ${command} "${generated}/curves.cpp" gelu sigmoid silu tanh
   COMMAND "${CMAKE_COMMAND}" -E touch "${generated}/curves.stamp"
-  DEPENDS ${inputs} python/pointwise.py
+  DEPENDS ${inputs} python/complex_numbers.py python/pointwise.py
   COMMENT "Generating activations from the pointwise table"
   VERBATIM)
 add_custom_target(edgekern_curves DEPENDS "${generated}/curves.stamp")

@@ -174,22 +174,4 @@ void write_scalar(S dtype, void* to, const Scalar& value) {
   write_run(dtype, to, 1, 1, &integer);
 }
 
-bool scalar_fits(S dtype, const Scalar& value) {
-  const auto real = value.to<double>();
-  if (!is_integer(dtype)) {
-    const S part = real_dtype(dtype);
-    if (part == S::Bool || part == S::Double) return true;
-    const double most = part == S::Half ? 65504 : part == S::Float ? 0x1.fffffep127 : 0x1.fep127;
-    return !(__builtin_fabs(real) > most) || __builtin_isinf(real);
-  }
-  const bool is_unsigned = dtype == S::Byte || dtype >= S::UInt16;
-  const uint64_t most = UINT64_MAX >> (64 - 8 * element_size(dtype) + !is_unsigned);
-  if (value.isFloatingPoint()) {
-    const auto high = static_cast<double>(most);
-    return real <= high && real >= (is_unsigned ? 0 : -high - 1);
-  }
-  const auto bits = value.to<uint64_t>();
-  return (real >= 0 ? bits : is_unsigned ? 0 - bits : ~bits) <= most;
-}
-
 }  // namespace edgekern::cpu

@@ -33,11 +33,6 @@ void convert_run(ScalarType from_dtype, const void* from, ptrdiff_t from_stride,
 // Stores a Scalar as one element.
 void write_scalar(ScalarType dtype, void* to, const Scalar& value);
 
-// Whether a Scalar lies within a dtype's range, as PyTorch demands of fill values and bounds.
-// Infinity and NaN fit every float. As there, an unsigned dtype takes integers down to minus its
-// greatest value, which wrap.
-bool scalar_fits(ScalarType dtype, const Scalar& value);
-
 // The address of an element, given as an offset in the tensor's memory.
 inline char* element_at(const Tensor& tensor, ptrdiff_t offset) {
   return tensor.mutable_data_ptr<char>() + offset * static_cast<ptrdiff_t>(tensor.element_size());

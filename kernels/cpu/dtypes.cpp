@@ -33,6 +33,24 @@ S promote_types(S a, S b) {
   return class_of(high) == class_of(low) ? promote_pair_of_one_class(a, b) : high;
 }
 
+bool scalar_fits(S dtype, const Scalar& value) {
+  const auto real = value.to<double>();
+  if (!is_integer(dtype)) {
+    const S part = real_dtype(dtype);
+    if (part == S::Bool || part == S::Double) return true;
+    const double most = part == S::Half ? 65504 : part == S::Float ? 0x1.fffffep127 : 0x1.fep127;
+    return !(__builtin_fabs(real) > most) || __builtin_isinf(real);
+  }
+  const bool is_unsigned = dtype == S::Byte || dtype >= S::UInt16;
+  const uint64_t most = UINT64_MAX >> (64 - 8 * element_size(dtype) + !is_unsigned);
+  if (value.isFloatingPoint()) {
+    const auto high = static_cast<double>(most);
+    return real < high + 1 && real >= (is_unsigned ? 0 : -high - 1);
+  }
+  const auto bits = value.to<uint64_t>();
+  return (real >= 0 ? bits : is_unsigned ? 0 - bits : ~bits) <= most;
+}
+
 ResultType& ResultType::add(const Tensor& tensor) {
   S& group = tensor.dim() > 0 ? tensors_ : rank_0_;
   group = group == S::Bool ? tensor.dtype() : promote_types(group, tensor.dtype());

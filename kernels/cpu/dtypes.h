@@ -68,6 +68,11 @@ constexpr ScalarType held_dtype(const Scalar& scalar) {
   return scalar.isBoolean() ? S::Bool : scalar.isFloatingPoint() ? S::Double : S::Long;
 }
 
+// Whether a Scalar lies within a dtype's range, as PyTorch demands of fill values and bounds.
+// Infinity and NaN fit every float. As there, an unsigned dtype takes integers down to minus its
+// greatest value, which wrap.
+bool scalar_fits(ScalarType dtype, const Scalar& value);
+
 // What promotion gives where PyTorch refuses: for a dtype that is no number, and for UInt16, UInt32
 // or UInt64 beside any other but a float. It is no number itself, so can_cast refuses it in turn.
 inline constexpr ScalarType kNoCommonDtype = ScalarType::Bits1x8;

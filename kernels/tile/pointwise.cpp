@@ -1,143 +1,208 @@
-// Programs see only contiguous lines. An input that lies as the output does is passed as it is; any
-// other is gathered, a short line at a time, into a buffer on the stack.
+// Checks a pointwise call and plans it. tile/sweep.h carries the plan out.
 #include "tile/pointwise.h"
+
+#include "cpu/checks.h"
+#include "cpu/resources.h"
+#include "cpu/shape.h"
+#include "tile/grid.h"
+#include "tile/sweep.h"
 
 namespace edgekern::tile {
 namespace {
 
-// One program's share: enough to pay for waking a thread.
-constexpr ptrdiff_t kElementsPerProgram = 1 << 16;
-constexpr size_t kBufferBytes = 1024;
-// A contiguous run of an input that is at least this long is not worth a copy.
-constexpr ptrdiff_t kLongRun = 64;
+using S = ScalarType;
 
-bool broadcast_into(Ints& shape, const Tensor& input) {
-  while (shape.size < input.dim()) shape = concatenate({1, {1}}, shape);
-  int64_t* size = shape.values + shape.size - input.dim();
-  for (const SizesType own : input.sizes()) {
-    if (*size == 1) *size = own;
-    if (*size++ != own && own != 1) return false;
+bool is_operand(Role role) { return role <= Role::bound; }
+
+S common_dtype(const Pointwise& kernel, ArrayRef<Argument> arguments) {
+  cpu::ResultType result;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!is_operand(kernel.roles[i])) continue;
+    arguments[i].tensor ? result.add(*arguments[i].tensor) : result.add(arguments[i].value);
+  }
+  const S common = result.get();
+  return kernel.is_int_to_float && cpu::is_integer_or_bool(common) ? S::Float : common;
+}
+
+const LineProgram* program_for(const Pointwise& kernel, S common) {
+  const Pointwise::Case* each = kernel.cases;
+  while (each->dtypes && !(each->dtypes >> static_cast<int>(common) & 1)) ++each;
+  return each->program;
+}
+
+// The dtype that the program reads an input in.
+S held_dtype(Role role, S compute) {
+  if (is_operand(role)) return compute;
+  if (role == Role::condition) return S::Bool;
+  if (role == Role::integer) return S::Long;
+  const S part = cpu::real_dtype(compute);
+  return role == Role::real && part != S::Double ? S::Float : part;
+}
+
+template <typename T>
+void put(char* to, T value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+// Unlike cpu::write_scalar, this does not link the whole converting path.
+void put_scalar(char* to, S held, const Scalar& value) {
+  const S part = cpu::real_dtype(held);
+  if (part == S::Float) return put(to, cpu::Complex<float>{value.to<float>(), 0});
+  if (part == S::Double) return put(to, cpu::Complex<double>{value.to<double>(), 0});
+  if (held == S::Bool) return put(to, value.to<bool>());
+  const auto bits = held == S::UInt64 ? value.to<uint64_t>() : value.to<int64_t>();
+  held == S::Int ? put(to, static_cast<uint32_t>(bits)) : put(to, bits);
+}
+
+bool check_scalar(KernelContext& context, Role role, const Scalar& value, S common) {
+  if (role == Role::operand || role > Role::alpha || !cpu::is_integer_or_bool(common)) return true;
+  EDGEKERN_CHECK(context, role != Role::alpha || !value.isFloatingPoint(), InvalidArgument, false,
+                 "'alpha' must be an integer for integer tensors");
+  EDGEKERN_CHECK(context, cpu::scalar_fits(common, value), InvalidArgument, false,
+                 "a Scalar does not fit in the dtype of the tensors");
+  return true;
+}
+
+void plan_single(const Sweep& sweep, Input& input, const Argument& argument) {
+  input.walk = Walk::single;
+  if (!argument.tensor) {
+    put_scalar(input.block, input.held, argument.value);
+  } else if (input.stored == input.held) {
+    __builtin_memcpy(input.block, argument.tensor->const_data_ptr(), element_size(input.held));
+  } else {
+    sweep.convert(input.stored, argument.tensor->const_data_ptr(), 1, input.held, input.block, 1,
+                  1);
+  }
+  // As in PyTorch, x * 1e5 works for Half, and yet Half(0.1) equals 0.1.
+  if (input.is_rounded && (cpu::is_integer(sweep.common) || sweep.result == S::Bool)) {
+    alignas(16) char spare[16];
+    round_run(sweep, sweep.common, input.held, input.block, 1, spare);
+  }
+  repeat_first(input.block, element_size(input.held), 1, sweep.program->block);
+}
+
+bool lies_as(const Tensor& input, const Tensor& out) {
+  return input.sizes() == out.sizes() &&
+         (input.dim_order() == out.dim_order() || input.has_layout(out.dim_order()));
+}
+
+void plan_strides(Input& input, const Argument& argument, const Tensor& out) {
+  const Strides strides = argument.whole->strides();
+  const ptrdiff_t missing = out.dim() - argument.tensor->dim();
+  ptrdiff_t* next = input.strides;
+  for (const DimOrderType dim : out.dim_order()) {
+    const ptrdiff_t own = dim - missing;
+    *next++ = own < 0 || argument.tensor->size(own) == 1 ? 0 : strides[static_cast<size_t>(own)];
+  }
+  input.walk = Walk::strided;
+}
+
+bool plan_tensor(KernelContext& context, Input& input, const Argument& argument,
+                 const Tensor& out) {
+  Tensor tensor = *argument.tensor;
+  if (argument.whole == argument.tensor && lies_as(tensor, out)) {
+    input.walk = Walk::dense;
+  } else {
+    plan_strides(input, argument, out);
+  }
+  const bool is_in_place = input.walk == Walk::dense && address_of(tensor) == address_of(out) &&
+                           tensor.element_size() == out.element_size();
+  if (!is_in_place && !keep_apart(context, tensor, out)) return false;
+  input.data = tensor.const_data_ptr<char>();
+  return true;
+}
+
+bool resize_to_broadcast(KernelContext& context, ArrayRef<Argument> arguments, const Tensor& out) {
+  bool has_shape = true;
+  for (const Argument& argument : arguments) {
+    has_shape = has_shape && (!argument.tensor || argument.tensor->sizes() == out.sizes());
+  }
+  if (has_shape) return true;
+  cpu::Shape shape;
+  for (const Argument& argument : arguments) {
+    if (argument.tensor) shape.broadcast(argument.tensor->sizes());
+  }
+  EDGEKERN_CHECK(context, shape.ok(), InvalidArgument, false,
+                 "the shapes of the inputs do not broadcast");
+  return cpu::resize_output(context, out, shape);
+}
+
+bool choose_dtypes(KernelContext& context, const Pointwise& kernel, ArrayRef<Argument> arguments,
+                   Sweep& sweep) {
+  const S common = sweep.common = common_dtype(kernel, arguments);
+  const LineProgram* const program = sweep.program = program_for(kernel, common);
+  EDGEKERN_CHECK(context, program, InvalidType, false,
+                 "the kernel was not built for the dtype that its operands promote to");
+  sweep.result = program->result == program->compute ? common
+                 : program->result == S::Bool        ? S::Bool
+                                                     : cpu::real_dtype(common);
+  EDGEKERN_CHECK(context, cpu::can_cast(sweep.result, sweep.out_dtype), InvalidType, false,
+                 "the dtype of the output cannot hold the result");
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Role role = kernel.roles[i];
+    Input& input = sweep.inputs[i];
+    const Tensor* const tensor = arguments[i].tensor;
+    input.held = held_dtype(role, program->compute);
+    input.stored = tensor ? tensor->dtype() : input.held;
+    input.is_rounded = role <= Role::alpha && common != program->compute && input.stored != common;
+    if (!tensor && !check_scalar(context, role, arguments[i].value, common)) return false;
   }
   return true;
 }
 
-void plan_walk(MapInput& input, const Tensor& out) {
-  const Strides from = input.tensor.strides(), to = out.strides();
-  const size_t missing = to.size() - from.size();
-  for (size_t dim = 0; dim < to.size(); ++dim) {
-    const bool repeats = dim < missing || input.tensor.sizes()[dim - missing] == 1;
-    input.loops.add({out.sizes()[dim], repeats ? 0 : from[dim - missing], to[dim]});
-  }
-  input.loops.merge();
-}
-
-bool is_same_memory(const Tensor& input, const Tensor& out) {
-  return address_of(input) == address_of(out) && input.element_size() == out.element_size() &&
-         input.sizes() == out.sizes() && input.has_layout(out.dim_order());
-}
-
-// The elements of an input from one of the output's on, to the end of the innermost loop.
-struct Run {
-  Address start;
-  ptrdiff_t count, stride;
-};
-
-Run run_at(const MapInput& input, ptrdiff_t position) {
-  const cpu::LoopNest& loops = input.loops;
-  if (loops.depth() == 0) return {address_of(input.tensor), 1, 1};
-  const cpu::Loop& inner = loops[loops.depth() - 1];
-  ptrdiff_t offset = 0, index = position;
-  for (int level = 0; level < loops.depth() - 1; ++level) {
-    offset += index / loops[level].to_stride * loops[level].from_stride;
-    index %= loops[level].to_stride;
-  }
-  const auto elements = static_cast<size_t>(offset + index * inner.from_stride);
-  return {address_of(input.tensor) + elements * input.tensor.element_size(), inner.size - index,
-          inner.from_stride};
-}
-
-template <ptrdiff_t Bytes>
-void copy_run(const Run& run, char* to) {
-  const char* const from = reinterpret_cast<const char*>(run.start);
-  for (ptrdiff_t i = 0; i < run.count; ++i) {
-    __builtin_memcpy(to + i * Bytes, from + i * run.stride * Bytes, Bytes);
-  }
-}
-
-void gather(const MapInput& input, ptrdiff_t position, ptrdiff_t count, char* to) {
-  const auto bytes = static_cast<ptrdiff_t>(input.tensor.element_size());
-  const auto copy = bytes == 1   ? copy_run<1>
-                    : bytes == 2 ? copy_run<2>
-                    : bytes == 4 ? copy_run<4>
-                                 : copy_run<8>;
-  for (ptrdiff_t done = 0; done < count;) {
-    Run run = run_at(input, position + done);
-    run.count = min(run.count, count - done);
-    copy(run, to + done * bytes);
-    done += run.count;
-  }
-}
-
-// The longest line that starts at `position` and has at most `count` elements.
-Line line_at(const Tensor& out, ArrayRef<MapInput> inputs, ptrdiff_t position, ptrdiff_t count,
-             char* buffer) {
-  Line line{address_of(out) + static_cast<size_t>(position) * out.element_size(), 0, {}};
-  bool is_gathered[kMaxMapInputs];
-  size_t gathered_bytes = 0;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Run run = run_at(inputs[i], position);
-    line.inputs[i] = run.start;
-    is_gathered[i] = run.stride != 1 || run.count < min(count, kLongRun);
-    if (is_gathered[i]) {
-      gathered_bytes += inputs[i].tensor.element_size();
-    } else {
-      count = min(count, run.count);
-    }
-  }
-  // A multiple of 16 elements keeps every input's part of the buffer aligned.
-  const size_t room = gathered_bytes ? kBufferBytes / gathered_bytes / 16 * 16 : 0;
-  if (room) count = min(count, static_cast<ptrdiff_t>(room));
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!is_gathered[i]) continue;
-    gather(inputs[i], position, count, buffer);
-    line.inputs[i] = reinterpret_cast<Address>(buffer);
-    buffer += room * inputs[i].tensor.element_size();
-  }
-  line.count = static_cast<int32_t>(count);
-  return line;
+void run_in_parts(KernelContext& context, const Sweep& sweep, ptrdiff_t total) {
+  constexpr ptrdiff_t kPart = 1024;  // Whole blocks, and whole cache lines.
+  Fault first_fault = 0;
+  cpu::share_work(context, cpu::divide_up(total, kPart), kPart, [&](cpu::Range parts) {
+    const Fault fault = run_sweep(sweep, parts.first * kPart, min(parts.last * kPart, total));
+    if (fault) claim(first_fault, fault);
+  });
+  if (first_fault) refuse(context, sweep.program->faults[first_fault - 1]);
 }
 
 }  // namespace
 
-bool map_lines(KernelContext& context, const Kernel& kernel, const Tensor& out, MapInput* inputs,
-               size_t input_count, RunLine run, const void* state) {
-  Ints shape{};
-  for (size_t i = 0; i < input_count; ++i) {
-    EDGEKERN_CHECK(context, broadcast_into(shape, inputs[i].tensor), InvalidArgument, false,
-                   "the shapes of the inputs do not broadcast");
-  }
-  const char* const misfit = EDGEKERN_MESSAGE("an output cannot take the shape of the result");
-  if (!resize(context, out, shape, misfit)) return false;
+void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<Argument> list,
+         const Tensor& out) {
+  const ArrayRef<Argument> arguments(list.begin(), list.size());
+  Sweep sweep;
+  sweep.convert = kernel.convert;
+  sweep.input_count = static_cast<int>(arguments.size());
+  sweep.out_dtype = out.dtype();
+  if (!choose_dtypes(context, kernel, arguments, sweep)) return;
+  if (!resize_to_broadcast(context, arguments, out)) return;
   const ptrdiff_t total = out.numel();
-  if (total == 0) return true;
+  if (total == 0) return;
 
-  for (size_t i = 0; i < input_count; ++i) {
-    Tensor& tensor = inputs[i].tensor;
-    if (!is_same_memory(tensor, out) && !keep_apart(context, tensor, out)) return false;
-    plan_walk(inputs[i], out);
-  }
-  const auto programs = static_cast<int32_t>(cpu::divide_up(total, kElementsPerProgram));
-  return launch(context, kernel, {programs, 1, 1}, [&](const Program& program) {
-    alignas(16) char buffer[kBufferBytes];
-    ptrdiff_t position = program.id[0] * kElementsPerProgram;
-    const ptrdiff_t end = position + min(total - position, kElementsPerProgram);
-    while (position < end) {
-      const Line line = line_at(out, {inputs, input_count}, position, end - position, buffer);
-      if (const Fault fault = run(state, program, line)) return fault;
-      position += line.count;
+  sweep.out = out.mutable_data_ptr<char>();
+  bool is_strided = false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Input& input = sweep.inputs[i];
+    if (!arguments[i].tensor || arguments[i].tensor->numel() == 1) {
+      plan_single(sweep, input, arguments[i]);
+    } else if (!plan_tensor(context, input, arguments[i], out)) {
+      return;
     }
-    return Fault{0};
-  });
+    is_strided |= input.walk == Walk::strided;
+  }
+  if (is_strided) merge_loops(sweep, out);
+  run_in_parts(context, sweep, total);
+}
+
+void map_halves(KernelContext& context, const Pointwise& kernel, Tensor whole, int64_t dim,
+                const Tensor& out) {
+  const ptrdiff_t axis = whole.dim() > 0 ? cpu::wrap_dim(dim, whole.dim()) : -1;
+  EDGEKERN_CHECK(context, axis >= 0, InvalidArgument, , "the dimension is out of range");
+  EDGEKERN_CHECK(context, whole.size(axis) % 2 == 0, InvalidArgument, ,
+                 "the dimension to halve must have an even size");
+  cpu::Shape shape(whole.sizes());
+  shape.set(axis, whole.size(axis) / 2);
+  if (!cpu::resize_output(context, out, shape) || !keep_apart(context, whole, out)) return;
+
+  const ptrdiff_t gap = out.numel() ? shape[axis] * whole.strides()[static_cast<size_t>(axis)] : 0;
+  const Tensor first(whole.dtype(), whole.const_data_ptr(), shape.sizes());
+  const Tensor second(whole.dtype(), cpu::element_at(whole, gap), shape.sizes());
+  map(context, kernel, {{first, whole}, {second, whole}}, out);
 }
 
 }  // namespace edgekern::tile

@@ -1,43 +1,82 @@
-// The one driver under every kernel that is made from the pointwise table.
+// The one driver under every `pointwise` kernel. A kernel is a constant description, and a program
+// for each type that it computes in. host/pointwise.py applies the same rules at build time.
 #pragma once
 
-#include "cpu/loop_nest.h"
+#include <initializer_list>
+
+#include "cpu/convert.h"
 #include "tile/launch.h"
+#include "tile/line.h"
+
+// A function of generated programs, for each instruction set that is built.
+#ifdef EDGEKERN_ONLY_ISA
+#define EDGEKERN_EACH_PATH(function) EDGEKERN_TUNED(function)
+#else
+#define EDGEKERN_EACH_PATH(function)                                     \
+  &::edgekern::cpu::generic::function, &::edgekern::cpu::avx2::function, \
+      &::edgekern::cpu::avx512::function
+#endif
 
 namespace edgekern::tile {
 
-inline constexpr size_t kMaxMapInputs = 8;
-
-struct MapInput {
-  MapInput(const Tensor& source) : tensor(source) {}
-
-  Tensor tensor;
-  // How to walk `tensor` in the order of the output's memory.
-  cpu::LoopNest loops;
+struct LineProgram {
+  // The dtypes of what it reads and of what it writes.
+  ScalarType compute, result;
+  // How many elements it takes at a time: a power of two, and at most 64 bytes of them.
+  uint8_t block;
+  // The message of fault n is faults[n - 1].
+  const char* const* faults;
+  // By cpu::Isa; or only the first, if one instruction set is built.
+  RunLine paths[3];
 };
 
-// `count` neighbouring elements of the output, and as many of each input.
-struct Line {
-  Address out;
-  int32_t count;
-  Address inputs[kMaxMapInputs];
+// What an input is to the function.
+enum class Role : uint8_t {
+  // These two decide the common dtype. An integer one wraps an operand, but must hold a bound.
+  operand,
+  bound,
+  // Scalars that an integer common dtype must hold. Only a setting may have a fraction to lose.
+  setting,
+  alpha,
+  // A tensor or a `bool`, read as Bool.
+  condition,
+  // An `int`, read as Long, and a `float`, read as Double beside doubles and otherwise as Float.
+  integer,
+  real,
 };
 
-using RunLine = Fault (*)(const void* state, const Program& program, const Line& line);
-
-bool map_lines(KernelContext& context, const Kernel& kernel, const Tensor& out, MapInput* inputs,
-               size_t input_count, RunLine run, const void* state);
-
-// Broadcasts the inputs, resizes `out`, and calls run(program, line) on lines that cover it.
-// A line of the output is either apart from an input's, or exactly the same memory.
-template <size_t N, typename Run>
-bool map_lines(KernelContext& context, const Kernel& kernel, const Tensor& out,
-               MapInput (&&inputs)[N], const Run& run) {
-  static_assert(N <= kMaxMapInputs);
-  const RunLine erased = [](const void* state, const Program& program, const Line& line) {
-    return (*static_cast<const Run*>(state))(program, line);
+struct Pointwise {
+  struct Case {
+    // Bit n is set if the program serves the common dtype with number n.
+    uint32_t dtypes;
+    const LineProgram* program;
   };
-  return map_lines(context, kernel, out, inputs, N, erased, &run);
-}
+
+  // Ends with a case for no dtypes.
+  const Case* cases;
+  // Null if no call needs it, which lets the linker drop it.
+  decltype(&cpu::convert_run) convert;
+  // Whether integers and Bool are promoted to Float.
+  bool is_int_to_float;
+  Role roles[kMaxInputs];
+};
+
+struct Argument {
+  Argument(const Tensor& elements) : tensor(&elements), whole(&elements) {}
+  Argument(const Scalar& number) : value(number) {}
+  Argument(const Tensor& part, const Tensor& of) : tensor(&part), whole(&of) {}
+
+  // `tensor` has the strides of `whole`, which it is a part of.
+  const Tensor *tensor = nullptr, *whole = nullptr;
+  Scalar value;
+};
+
+// Promotes and broadcasts the arguments, resizes `out`, and fills it.
+void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<Argument> arguments,
+         const Tensor& out);
+
+// The arguments are the two halves of `whole` along `dim`.
+void map_halves(KernelContext& context, const Pointwise& kernel, Tensor whole, int64_t dim,
+                const Tensor& out);
 
 }  // namespace edgekern::tile

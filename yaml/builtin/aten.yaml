@@ -1,5 +1,4 @@
-# The ATen operators that edgekern implements. Each `source` is a file in kernels/cpu/ops/, and each
-# `pointwise` a function in kernels/python/pointwise.py.
+# The ATen operators that edgekern implements. Each `source` is a file in kernels/cpu/ops/.
 
 - op: _native_batch_norm_legit_no_training.out
   signature: edgekern
@@ -51,9 +50,3 @@
     - arg_meta: null
       kernel_name: edgekern::permute_copy_out
       source: permute_copy.cpp
-
-- op: relu.out
-  type_alias: {T: [Float, Half, BFloat16, Double, Byte, Char, Short, Int, Long]}
-  kernels:
-    - arg_meta: {self: [T, any], out: [T, any]}
-      pointwise: relu

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from dataclasses import replace
+from functools import partial
 
 from edgekern.declarations.arg_meta import PatternReader
 from edgekern.declarations.nodes import Mapping, Node, Scalar
@@ -43,6 +44,7 @@ class KernelReader:
         self._reader = reader
         self._entry = entry
         self._schema = schema
+        self._is_builtin = is_builtin
         self._item_keys = (*ITEM_KEYS, "source") if is_builtin else ITEM_KEYS
         self._patterns = PatternReader(reader, entry, schema)
         self._signature = self._read_signature(entry)
@@ -80,8 +82,8 @@ class KernelReader:
             return None
         key, name = named[0]
         if key in PYTHON_KEYS:
-            kernel = read_python_kernel(self._reader, key, name, self._schema)
-            return kernel and replace(kernel, pattern=pattern)
+            read = partial(read_python_kernel, self._reader, self._schema, pattern)
+            return read(key, name, is_builtin=self._is_builtin)
         kernel = self._named(name)
         return kernel and replace(kernel, pattern=pattern, signature=signature, source=source)
 

@@ -10,7 +10,8 @@ from edgekern.emit import names
 from edgekern.emit.render import render
 from edgekern.resolve.routes import Binding, Routes
 
-_FILES = ("python/launchers.cpp", "python/programs.cpp")
+# cmake/EdgekernRegistry.cmake lists the same paths. There are several, for a parallel build.
+PROGRAM_FILES = ("python/programs.cpp", *(f"python/programs_{n}.cpp" for n in (2, 3, 4)))
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ def compile_python_kernels(routes: Routes, registry: str, report: Report) -> Pyt
         name: replace(route, bindings=tuple(map(bind, route.bindings)))
         for name, route in routes.items()
     }
+    blanks = dict.fromkeys(("python/launchers.cpp", *PROGRAM_FILES), render("python/none.cpp"))
     if not bindings:
-        empty = render("python/none.cpp")
-        return PythonKernels(routes, dict.fromkeys(_FILES, empty), [])
+        return PythonKernels(routes, blanks, [])
     from edgekern.emit.host.files import python_files
 
-    return PythonKernels(bound, *python_files(bindings, registry, report))
+    files, dependencies = python_files(bindings, registry, PROGRAM_FILES, report)
+    return PythonKernels(bound, blanks | files, dependencies)

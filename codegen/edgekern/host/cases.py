@@ -5,19 +5,18 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType, ModuleType
 
 from edgekern._suggest import did_you_mean
 from edgekern.errors import CompilationError, Diagnostic
-from edgekern.frontend.function import Decorated
 from edgekern.frontend.loader import dependencies, load_module
 from edgekern.host import ir, numbers
 from edgekern.host.builder import Builder, apply
 from edgekern.host.functions import Closure
 from edgekern.host.ir import Kind, Operation
 from edgekern.host.launcher import Launcher
-from edgekern.host.pointwise import compile_pointwise
 from edgekern.host.programs import ProgramCache
 from edgekern.host.values import Refusal, Unusable, Value
 from edgekern.model import Argument, FunctionSchema, ListType, OptionalType, ScalarType
@@ -40,6 +39,26 @@ _KINDS = {
 _Key = tuple[dict[str, ScalarType], frozenset[str]]
 
 
+@contextmanager
+def reported_at(kernel: Kernel) -> Iterator[None]:
+    """Turns a refusal into an error at the kernel's place in the YAML."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise CompilationError(Diagnostic(refusal.message, kernel.location, refusal.hint)) from None
+
+
+@contextmanager
+def compiling(kernel: Kernel, case: str) -> Iterator[None]:
+    """Adds a note to an error in the kernel's Python."""
+    try:
+        yield
+    except CompilationError as error:
+        text = f"while compiling {kernel.name} for {case}"
+        note = Diagnostic(text, kernel.location, severity="note")
+        raise type(error)([*error.diagnostics, note]) from None
+
+
 class Compiler:
     """Runs each Python file once, and compiles each specialisation of a kernel once."""
 
@@ -51,14 +70,16 @@ class Compiler:
         return sorted({path for module in self._modules.values() for path in dependencies(module)})
 
     def cases(self, schema: FunctionSchema, kernel: Kernel) -> list[ir.Case]:
-        try:
-            function = self._function(kernel)
-            return [self._case(schema, kernel, function, key) for key in _keys(schema, kernel)]
-        except Refusal as refusal:
-            diagnostic = Diagnostic(refusal.message, kernel.location, refusal.hint)
-            raise CompilationError(diagnostic) from None
+        with reported_at(kernel):
+            function = self.function(kernel)
+            if not isinstance(function, FunctionType):
+                hint = "name the plain function that calls kernel[grid](...)"
+                raise Refusal(f"'{kernel.function}' is not a launcher", hint)
+            launcher = Closure.of(function)
+            return [self._case(schema, kernel, launcher, key) for key in _keys(schema, kernel)]
 
-    def _function(self, kernel: Kernel) -> Closure | Decorated:
+    def function(self, kernel: Kernel) -> object:
+        """What the kernel's name stands for in its file."""
         assert kernel.python
         path = Path(kernel.python.path).resolve()
         if path not in self._modules:
@@ -67,47 +88,31 @@ class Compiler:
         if kernel.function not in names:
             message = f"{kernel.python.file_name} has no '{kernel.function}'"
             raise Refusal(message, did_you_mean(kernel.function, names))
-        function = names[kernel.function]
-        if kernel.python.is_pointwise:
-            if isinstance(function, Decorated):
-                return function
-            raise Refusal(f"'{kernel.function}' needs @edgekern.jit")
-        if isinstance(function, FunctionType):
-            return Closure.of(function)
-        hint = "name the plain function that calls kernel[grid](...)"
-        raise Refusal(f"'{kernel.function}' is not a launcher", hint)
+        return names[kernel.function]
 
     def _case(
-        self, schema: FunctionSchema, kernel: Kernel, function: Closure | Decorated, key: _Key
+        self, schema: FunctionSchema, kernel: Kernel, function: Closure, key: _Key
     ) -> ir.Case:
         dtypes, absent = key
         builder = Builder()
         parameters = {
             a.name: ir.Variable(kind, a.name)
             for a in schema.arguments
-            if a.name not in absent and (kind := _kind(a))
+            if a.name not in absent and (kind := argument_kind(a))
         }
         case = ir.Case(dtypes, absent, parameters, [])
 
         def compile_() -> None:
             values = {a.name: _value(builder, a, case, kernel.pattern) for a in schema.arguments}
-            if isinstance(function, Closure):
-                args, kwargs = _in_order(function, schema, [*values.values()])
-                Launcher(builder, self._programs).inline(function, args, kwargs)
-            else:
-                inputs, out = _pointwise_operands(schema, values)
-                compile_pointwise(builder, self._programs, function, inputs, out)
+            args, kwargs = _in_order(function, schema, [*values.values()])
+            Launcher(builder, self._programs).inline(function, args, kwargs)
 
-        try:
+        with compiling(kernel, case.description):
             case.steps.extend(builder.arm(compile_).steps)
-        except CompilationError as error:
-            text = f"while compiling {kernel.name} for {case.description}"
-            note = Diagnostic(text, kernel.location, severity="note")
-            raise type(error)([*error.diagnostics, note]) from None
         return case
 
 
-def _kind(argument: Argument) -> Kind | None:
+def argument_kind(argument: Argument) -> Kind | None:
     type_ = argument.type.elem if isinstance(argument.type, OptionalType) else argument.type
     return _KINDS.get(f"{type_.elem}[]" if isinstance(type_, ListType) else str(type_))
 
@@ -124,7 +129,7 @@ def _keys(schema: FunctionSchema, kernel: Kernel) -> list[_Key]:
 
 def _combinations(schema: FunctionSchema, pattern: KeyPattern) -> Iterator[_Key]:
     optional = [a.name for a in schema.arguments if isinstance(a.type, OptionalType)]
-    tensors = [a.name for a in schema.arguments if _kind(a) is Kind.TENSOR]
+    tensors = [a.name for a in schema.arguments if argument_kind(a) is Kind.TENSOR]
     for dtypes, _ in KeyPattern(pattern.dtypes).combinations():
         for flags in itertools.product([False, True], repeat=len(optional)):
             absent = frozenset(itertools.compress(optional, flags))
@@ -165,12 +170,3 @@ def _in_order(
     pairs = list(zip(named, values, strict=False))
     args = tuple(value for p, value in pairs if p.kind is not p.KEYWORD_ONLY)
     return args, {p.name: value for p, value in pairs if p.kind is p.KEYWORD_ONLY}
-
-
-def _pointwise_operands(
-    schema: FunctionSchema, values: dict[str, Value]
-) -> tuple[dict[str, Value], ir.Tensor]:
-    written = [values[a.name] for a in schema.arguments if a.is_write]
-    if len(written) != 1 or not isinstance(written[0], ir.Tensor):
-        raise Refusal("a pointwise operator writes exactly one tensor")
-    return {a.name: values[a.name] for a in schema.arguments if not a.is_out}, written[0]

@@ -7,7 +7,7 @@ from edgekern.host.values import Refusal
 from edgekern.ir.types import DType
 from edgekern.model import ScalarType
 
-_ELEMENTS = {ScalarType.parse(dtype.name): dtype for dtype in DType}
+ELEMENTS = {ScalarType.parse(dtype.name): dtype for dtype in DType}
 
 
 def element_of(tensor: Tensor) -> DType:
@@ -15,6 +15,6 @@ def element_of(tensor: Tensor) -> DType:
     if tensor.dtype is None:
         hint = f"give it one in the kernel's arg_meta, as in {name}: [Float, contiguous]"
         raise Refusal(f"the dtype of '{name}' is not declared", hint)
-    if tensor.dtype not in _ELEMENTS:
+    if tensor.dtype not in ELEMENTS:
         raise Refusal(f"'{name}' is {tensor.dtype.name}, which the kernel language does not have")
-    return _ELEMENTS[tensor.dtype]
+    return ELEMENTS[tensor.dtype]

@@ -184,19 +184,7 @@ class Launch:
     location: Location | None
 
 
-@dataclass(frozen=True)
-class Map:
-    """Broadcasts the tensors among `arguments`, resizes `out`, and fills it a line at a time.
-
-    The program takes a line of `out`, its length, and then the arguments.
-    """
-
-    program: Program
-    out: Tensor
-    arguments: tuple[Tensor | Expression, ...]
-
-
-Step: TypeAlias = Let | Assign | Check | Resize | If | Launch | Map
+Step: TypeAlias = Let | Assign | Check | Resize | If | Launch
 
 
 @dataclass(frozen=True)

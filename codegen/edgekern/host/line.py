@@ -1,4 +1,4 @@
-"""The kernel that applies a pointwise function to one line of elements."""
+"""The kernels that apply a pointwise function to one line of elements."""
 
 # mypy: ignore-errors
 # This is the kernel language, which Python's types do not describe.
@@ -8,19 +8,50 @@ from edgekern.frontend.decorators import jit
 
 
 @jit
-def _operand(value, offsets, mask):
-    if value is not None and value.dtype.is_ptr():
-        loaded = tl.load(value + offsets, mask=mask)
-        if loaded.dtype.is_fp16() or loaded.dtype.is_bf16():
-            return loaded.to(tl.float32)
-        return loaded
-    return value
+def _read(source, start, BLOCK: tl.constexpr, IS_COMPLEX: tl.constexpr):
+    """`source` is an operand's pointer and step, a number's pointer, or a compile-time value."""
+    if len(source) == 1:
+        return tl.load(source[0]).to(source[0].dtype.element_ty)
+    pointer, step = source
+    if IS_COMPLEX and pointer.dtype.element_ty.is_floating():
+        first = pointer + start * step * 2 + tl.arange(0, 1)
+        return tl.load(first), tl.load(first + 1)
+    return tl.load(pointer + start * step + tl.arange(0, BLOCK)).to(pointer.dtype.element_ty)
 
 
 @jit
-def map_line(out, count, operands, FUNCTION: tl.constexpr, BLOCK: tl.constexpr):
-    for start in range(0, count, BLOCK):
-        offsets = start + tl.arange(0, BLOCK)
+def _write(out, offsets, value, COMPUTE: tl.constexpr):
+    """The host reads the result's dtype off this store."""
+    if value.dtype == tl.int1 or tl.int1 == COMPUTE:
+        tl.store(out + offsets, (value != 0 if value.dtype != tl.int1 else value).to(tl.int8))
+    else:
+        tl.store(out.to(tl.pointer_type(COMPUTE)) + offsets, value.to(COMPUTE))
+
+
+@jit
+def map_line(
+    out, count, sources, FUNCTION: tl.constexpr, COMPUTE: tl.constexpr, BLOCK: tl.constexpr,
+    IS_COMPLEX: tl.constexpr,
+):  # fmt: skip
+    """kernels/tile/line.h describes what this gets."""
+    for start in range(0, count.to(tl.int64), BLOCK):
+        result = FUNCTION(
+            *[_read(s, start, BLOCK, IS_COMPLEX) if isinstance(s, tuple) else s for s in sources]
+        )
+        if isinstance(result, tuple):
+            tl.static_assert(IS_COMPLEX, "only complex operands may give a pair")
+            _write(out, 2 * start + tl.arange(0, 1), result[0], COMPUTE)
+            _write(out, 2 * start + tl.arange(1, 2), result[1], COMPUTE)
+        elif result.dtype.is_floating() and not COMPUTE.is_floating():
+            _write(out, start + tl.arange(0, BLOCK), result, tl.float32)
+        else:
+            _write(out, start + tl.arange(0, BLOCK), result, COMPUTE)
+
+
+@jit
+def map_floats(out, count, values, FUNCTION: tl.constexpr):
+    """For any `count`."""
+    for start in range(0, count, 1024):
+        offsets = start + tl.arange(0, 1024)
         mask = offsets < count
-        result = FUNCTION(*[_operand(operand, offsets, mask) for operand in operands])
-        tl.store(out + offsets, result, mask=mask)
+        tl.store(out + offsets, FUNCTION(tl.load(values + offsets, mask=mask)), mask=mask)

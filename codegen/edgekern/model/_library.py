@@ -12,6 +12,7 @@ from edgekern.model._index import BackendMetadata, ETKernelIndex, ETParsedYaml
 from edgekern.model._key import ETKernelKey, expand_keys
 from edgekern.model._outputs import Output
 from edgekern.model._pattern import KeyPattern
+from edgekern.model._scalar_type import ScalarType
 
 
 class Runtime(Enum):
@@ -22,13 +23,28 @@ class Runtime(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class PointwiseRule:
+    """How a call's arguments reach a function of single elements."""
+
+    # The arguments whose dtypes promote to the common one.
+    operands: tuple[str, ...]
+    is_int_to_float: bool = False
+    # For each `str` argument, the values that it may have.
+    choices: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    # If the function takes the two halves of its tensor: the argument that gives the dimension.
+    halves: str | None = None
+    # The common dtypes that the kernel is declared for. Selection does not narrow these.
+    dtypes: frozenset[ScalarType] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class PythonSource:
     """The file that defines a Python kernel's function."""
 
     path: str
     file_name: str
-    # Whether the function is one element's arithmetic. If not, it is a launcher.
-    is_pointwise: bool
+    # Set if the function is one element's arithmetic. If not, it is a launcher.
+    pointwise: PointwiseRule | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from edgekern.declarations.python_kernels import POINTWISE_TABLE
 from edgekern.emit.host.programs import render_program
 from edgekern.emit.render import render
 from edgekern.frontend.loader import load_module
-from edgekern.host.pointwise import float_curve
+from edgekern.host.lines import float_curve
 
 
 def curves_file(names: Iterable[str]) -> str:

@@ -1,30 +1,30 @@
-"""The two files that hold a registry's Python kernels: launchers, and their programs."""
+"""The files that hold a registry's Python kernels: launchers, and their programs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edgekern._report import Report
 from edgekern.emit import cpp_types, names
 from edgekern.emit.choice import dtype_literal
-from edgekern.emit.host.programs import Programs
+from edgekern.emit.host.pointwise import PointwiseWriter, refusal
+from edgekern.emit.host.programs import Programs, ProgramView
 from edgekern.emit.host.steps import CaseWriter
 from edgekern.emit.render import render
 from edgekern.emit.views import declare, parameter_names, return_value
 from edgekern.errors import CompilationError
 from edgekern.host import ir
 from edgekern.host.cases import Compiler
+from edgekern.host.pointwise import PointwiseKernel
 from edgekern.model import FunctionSchema, OptionalType
 from edgekern.model._library import Runtime
 from edgekern.resolve.routes import Binding
 
-
-@dataclass(frozen=True)
-class _CaseView:
-    declaration: str
-    body: str
+# Less generated text than this compiles faster than the headers of another file would.
+_SMALLEST_FILE = 200_000
+_NOT_BUILT = 'context.fail(Error::InvalidType, EDGEKERN_MESSAGE("the kernel was not built for these dtypes"))'
 
 
 @dataclass(frozen=True)
@@ -32,60 +32,107 @@ class _EntryView:
     """The function that the registry calls. It picks a case."""
 
     comment: str
-    cases: list[_CaseView]
+    # What stands before it: the cases, or the descriptions of a pointwise kernel.
+    definitions: list[str]
     declaration: str
     # Each case's condition, and its call.
     calls: list[tuple[str, str]]
+    refusal: str
     return_value: str
 
 
 def python_files(
-    bindings: Mapping[str, Binding], registry: str, report: Report
+    bindings: Mapping[str, Binding], registry: str, program_files: Sequence[str], report: Report
 ) -> tuple[dict[str, str], list[Path]]:
     """The files' texts, and the Python files that were read. `bindings` are by C++ function."""
     compiler, programs, namespace = Compiler(), Programs(), f"{registry}_programs"
     entries = []
     for function, binding in bindings.items():
+        schema, kernel = binding.function.func, binding.kernel
         try:
-            cases = compiler.cases(binding.function.func, binding.kernel)
-            entries.append(_entry(function, binding, cases, programs, namespace))
+            if kernel.python and kernel.python.pointwise:
+                pointwise = PointwiseKernel(compiler, schema, kernel)
+                entries.append(_pointwise_entry(function, binding, pointwise, programs))
+            else:
+                cases = compiler.cases(schema, kernel)
+                entries.append(_launcher_entry(function, binding, cases, programs, namespace))
         except CompilationError as error:
-            report.absorb(error, binding.kernel.location)
+            report.absorb(error, kernel.location)
     report.raise_errors(CompilationError)
-    values = {"name": registry, "namespace": namespace, "programs": programs.views}
     files = {
-        "python/launchers.cpp": render("python/launchers.cpp", entries=entries, **values),
-        "python/programs.cpp": render("python/programs.cpp", **values),
+        path: render("python/programs.cpp", namespace=namespace, programs=part)
+        for path, part in zip(
+            program_files, _split(programs.views, len(program_files)), strict=False
+        )
     }
+    files["python/launchers.cpp"] = render(
+        "python/launchers.cpp",
+        name=registry,
+        namespace=namespace,
+        programs=programs.views,
+        entries=entries,
+    )
     return files, compiler.dependencies()
 
 
-def _entry(
+def _split(programs: list[ProgramView], most: int) -> list[list[ProgramView]]:
+    """Deals them out in turn. Neighbours are alike, so the parts take about equally long."""
+    length = sum(len(program.kernel.definition) for program in programs)
+    count = max(1, min(most, length // _SMALLEST_FILE))
+    return [programs[first::count] for first in range(count)]
+
+
+def _pointwise_entry(
+    function: str, binding: Binding, kernel: PointwiseKernel, programs: Programs
+) -> _EntryView:
+    schema = binding.function.func
+    writer = PointwiseWriter(schema, parameter_names(schema), programs)
+    variants = {f"Case{n}_{function}": variant for n, variant in enumerate(kernel.variants())}
+    definitions = [writer.describe(variant, name) for name, variant in variants.items()]
+    calls = [(writer.condition(v), writer.call(kernel, v, name)) for name, v in variants.items()]
+    return _entry(
+        function, binding, definitions, calls, refusal(kernel) if kernel.rule.choices else ""
+    )
+
+
+def _launcher_entry(
     function: str, binding: Binding, cases: list[ir.Case], programs: Programs, namespace: str
 ) -> _EntryView:
     schema = binding.function.func
     identifiers = parameter_names(schema)
-    views: dict[object, tuple[str, _CaseView]] = {}
-    calls = []
+    case_names: dict[object, str] = {}
+    definitions, calls = [], []
     for case in cases:
         writer = CaseWriter(case, programs)
         parameters, body = text = writer.function()
-        if text not in views:
-            name = f"Case{len(views)}_{function}"
-            views[text] = name, _CaseView(declare("void", name, parameters), body)
+        if text not in case_names:
+            case_names[text] = f"Case{len(case_names)}_{function}"
+            definitions.append(f"{declare('void', case_names[text], parameters)} {{\n{body}\n}}")
         condition = " && ".join(_tests(case, schema, identifiers)) or "true"
         arguments = ", ".join(["context", *_arguments(case, schema, identifiers)])
         for view in writer.used:
             arguments += f",\n        k_{view.name}, EDGEKERN_TUNED({namespace}::{view.name})"
-        calls.append((condition, f"{views[text][0]}({arguments})"))
+        calls.append((condition, f"{case_names[text]}({arguments})"))
+    return _entry(function, binding, definitions, calls, _NOT_BUILT)
 
+
+def _entry(
+    function: str,
+    binding: Binding,
+    definitions: list[str],
+    calls: list[tuple[str, str]],
+    otherwise: str,
+) -> _EntryView:
+    schema = binding.function.func
+    identifiers = parameter_names(schema)
     result, types = cpp_types.kernel_signature(binding.function, Runtime.EDGEKERN)
     declared = zip((f"[[maybe_unused]] {type_}" for type_ in types), identifiers, strict=True)
     return _EntryView(
         names.comment(f"{schema.name}: {binding.kernel.name}"),
-        [view for _, view in views.values()],
+        definitions,
         declare(result, function, [("::edgekern::KernelContext&", "context"), *declared]),
         calls,
+        otherwise,
         return_value(schema, identifiers, Runtime.EDGEKERN),
     )
 

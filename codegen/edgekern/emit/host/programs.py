@@ -12,12 +12,15 @@ from edgekern.emit.tile.kernel import render_kernel
 from edgekern.emit.tile.spelling import string_literal
 from edgekern.errors import Location
 from edgekern.host.ir import Program
+from edgekern.host.lines import LineProgram
 
 
 @dataclass(frozen=True, eq=False)
 class ProgramView:
     name: str
     kernel: CpuKernel
+    # Set for the program of a pointwise function, which is called with a tile::Line.
+    line: LineProgram | None = None
 
     @property
     def faults(self) -> list[str]:
@@ -39,11 +42,15 @@ class Programs:
         self.views: list[ProgramView] = []
         self._by_program: dict[Program, ProgramView] = {}
 
-    def view(self, program: Program) -> ProgramView:
+    def line(self, line: LineProgram) -> ProgramView:
+        return self.view(line.program, line)
+
+    def view(self, program: Program, line: LineProgram | None = None) -> ProgramView:
         if program not in self._by_program:
             # The number keeps it apart from other programs, and from every name that C++ has taken.
             stem = re.sub(r"\W", "_", program.name, flags=re.ASCII).strip("_")
             name = f"program_{len(self.views)}_{stem}"
-            self._by_program[program] = ProgramView(name, render_program(program, name))
+            kernel = render_program(program, f"{name}_body" if line else name)
+            self._by_program[program] = ProgramView(name, kernel, line)
             self.views.append(self._by_program[program])
         return self._by_program[program]

@@ -14,7 +14,7 @@ from edgekern.host import ir
 from edgekern.host.builder import negate
 
 # What the steps mention unqualified, beside the names that names.Scope always avoids.
-_MENTIONED = ("int32_t", "line", "program")
+_MENTIONED = ("int32_t", "program")
 
 
 class CaseWriter:
@@ -82,8 +82,6 @@ class CaseWriter:
                 yield from self._if(step)
             case ir.Launch():
                 yield from self._launch(step)
-            case ir.Map():
-                yield from self._map(step)
 
     def _if(self, step: ir.If) -> Iterator[str]:
         for result in step.results:
@@ -106,7 +104,7 @@ class CaseWriter:
             else self._cast(a, type_)
             for a, type_ in zip(step.arguments, view.kernel.parameter_types, strict=True)
         ]
-        yield from self._run("launch", view, f"{{{grid}}}", "", arguments)
+        yield from self._run(view, grid, arguments)
 
     def _keep_apart(self, step: ir.Launch, view: ProgramView) -> Iterator[str]:
         """A later launch may read any input, so each is saved before the first write to it."""
@@ -127,28 +125,15 @@ class CaseWriter:
                 else:
                     yield f"if (!tile::keep_apart(context, {pair})) return;"
 
-    def _map(self, step: ir.Map) -> Iterator[str]:
-        view = self._programs.view(step.program)
-        tensors = [a for a in step.arguments if isinstance(a, ir.Tensor)]
-        arguments = [
-            f"line.inputs[{tensors.index(a)}]" if isinstance(a, ir.Tensor) else self._cast(a, type_)
-            for a, type_ in zip(step.arguments, view.kernel.parameter_types[2:], strict=True)
-        ]
-        operands = f"{self._text(step.out)}, {{{', '.join(map(self._text, tensors))}}}"
-        arguments = ["line.out", "line.count", *arguments]
-        yield from self._run("map_lines", view, operands, ", const tile::Line& line", arguments)
-
     def _cast(self, value: ir.Expression, type_: str) -> str:
         return f"static_cast<{type_}>({self._text(value)})"
 
-    def _run(
-        self, driver: str, view: ProgramView, operands: str, extra: str, arguments: list[str]
-    ) -> Iterator[str]:
+    def _run(self, view: ProgramView, grid: str, arguments: list[str]) -> Iterator[str]:
         if view not in self.used:
             self.used.append(view)
         number = self.used.index(view)
-        yield f"if (!tile::{driver}(context, Kernel{number}, {operands},"
-        yield f"    [&](const tile::Program& program{extra}) {{"
+        yield f"if (!tile::launch(context, Kernel{number}, {{{grid}}},"
+        yield "    [&](const tile::Program& program) {"
         yield f"      return Run{number}(program{',' if arguments else ');'}"
         for index, argument in enumerate(arguments, 1):
             yield f"                  {argument}{',' if index < len(arguments) else ');'}"

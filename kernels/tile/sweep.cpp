@@ -1,0 +1,284 @@
+// Programs see only whole blocks of neighbouring elements in their own dtype. What lies like that
+// in memory is passed as it is. All else goes through a buffer on the stack, a short line at a
+// time: short or strided runs, other dtypes, and the last few elements.
+#include "tile/sweep.h"
+
+#include "cpu/basics.h"
+
+namespace edgekern::tile {
+namespace {
+
+constexpr bool kIsSmallTarget = sizeof(void*) < 8;
+constexpr size_t kBufferBytes = kIsSmallTarget ? 1536 : 6144;
+constexpr size_t kAlignment = kIsSmallTarget ? 16 : 64;
+// Copies move whole chunks, and so may write this much past their end.
+constexpr ptrdiff_t kChunk = 16;
+// A run that is at least this long is not worth a copy.
+constexpr ptrdiff_t kLongRun = 96;
+
+ptrdiff_t size_of(ScalarType dtype) { return static_cast<ptrdiff_t>(element_size(dtype)); }
+
+// The two innermost loops of an input, from one position on. Strides count bytes.
+struct Plane {
+  const char* row;
+  ptrdiff_t rows, row_stride;
+  ptrdiff_t column, columns, stride;
+};
+
+Plane plane_at(const Sweep& sweep, const Input& input, ptrdiff_t position) {
+  const int inner = sweep.depth - 1;
+  const ptrdiff_t size = size_of(input.stored), columns = sweep.sizes[inner];
+  Plane plane{input.data,         0,       input.strides[inner - 1] * size,
+              position % columns, columns, input.strides[inner] * size};
+  position /= columns;
+  for (int level = inner - 1; level >= 0; --level) {
+    const ptrdiff_t index = level > 0 ? position % sweep.sizes[level] : position;
+    if (level > 0) position /= sweep.sizes[level];
+    if (level == inner - 1) plane.rows = sweep.sizes[level] - index;
+    plane.row += index * input.strides[level] * size;
+  }
+  return plane;
+}
+
+template <ptrdiff_t Size>
+void copy_run(const char* from, ptrdiff_t stride, ptrdiff_t count, char* to) {
+  char* const end = to + count * Size;
+  if (stride == 0) {
+    char chunk[kChunk];
+    for (ptrdiff_t i = 0; i < kChunk; i += Size) __builtin_memcpy(chunk + i, from, Size);
+    for (; to < end; to += kChunk) __builtin_memcpy(to, chunk, kChunk);
+  } else if (stride == Size && count * Size >= kChunk) {
+    for (; end - to > kChunk; to += kChunk, from += kChunk) __builtin_memcpy(to, from, kChunk);
+    __builtin_memcpy(end - kChunk, from + (end - to) - kChunk, kChunk);
+  } else {
+    for (ptrdiff_t i = 0; i < count; ++i) __builtin_memcpy(to + i * Size, from + i * stride, Size);
+  }
+}
+
+// Copies at most `count` elements, and says how many.
+template <ptrdiff_t Size>
+ptrdiff_t copy_plane(const Plane& from, ptrdiff_t count, char* to) {
+  const Plane plane = from;  // Which no store can change.
+  ptrdiff_t done = 0;
+  for (ptrdiff_t row = 0, column = plane.column; row < plane.rows && done < count; ++row) {
+    const ptrdiff_t some = min(plane.columns - column, count - done);
+    const char* const start = plane.row + row * plane.row_stride + column * plane.stride;
+    copy_run<Size>(start, plane.stride, some, to + done * Size);
+    done += some, column = 0;
+  }
+  return done;
+}
+
+ptrdiff_t copy_plane(const Plane& plane, ptrdiff_t size, ptrdiff_t count, char* to) {
+  if (size == 4) return copy_plane<4>(plane, count, to);
+  if (size == 1) return copy_plane<1>(plane, count, to);
+  if (size == 2) return copy_plane<2>(plane, count, to);
+  return size == 8 ? copy_plane<8>(plane, count, to) : copy_plane<16>(plane, count, to);
+}
+
+bool is_converted(const Input& input) { return input.stored != input.held || input.is_rounded; }
+
+// One thread's share of a sweep.
+class Sweeper {
+ public:
+  explicit Sweeper(const Sweep& sweep);
+  Fault run(ptrdiff_t position, ptrdiff_t last);
+
+ private:
+  void share_memory();
+  void tile(int index, ptrdiff_t count);
+  ptrdiff_t place(int index, ptrdiff_t position, ptrdiff_t count);
+  void fetch(int index, const char* from, ptrdiff_t position, ptrdiff_t count);
+  void deliver(char* to, ptrdiff_t count);
+
+  const Sweep& sweep_;
+  const ptrdiff_t block_;
+  // How many elements each buffer holds.
+  ptrdiff_t capacity_;
+  char *buffers_[kMaxInputs], *results_, *spare_;
+  // For an input that repeats: how many elements, of whole periods and blocks, its buffer keeps.
+  ptrdiff_t tiled_[kMaxInputs];
+  // The line's elements in an input's own memory, if they are neighbours there, or all the same.
+  const char* runs_[kMaxInputs];
+  Line line_;
+  alignas(kAlignment) char memory_[kBufferBytes];
+};
+
+Sweeper::Sweeper(const Sweep& sweep) : sweep_(sweep), block_(sweep.program->block) {
+  share_memory();
+}
+
+void Sweeper::share_memory() {
+  const ptrdiff_t result_size = size_of(sweep_.program->result);
+  ptrdiff_t spare_size = size_of(sweep_.common), sizes = result_size;
+  for (int i = 0; i < sweep_.input_count; ++i) {
+    spare_size = max(spare_size, size_of(sweep_.inputs[i].stored));
+    if (sweep_.inputs[i].walk != Walk::single) sizes += size_of(sweep_.inputs[i].held);
+  }
+  const auto room = kBufferBytes - (sweep_.input_count + 2u) * (kChunk + kAlignment);
+  capacity_ = static_cast<uint32_t>(room) / static_cast<uint32_t>(sizes + spare_size) & -block_;
+  char* next = memory_;
+  const auto take = [&](ptrdiff_t size) {
+    char* const start = next;
+    next += (capacity_ * size + kChunk + kAlignment - 1) & ~(kAlignment - 1);
+    return start;
+  };
+  results_ = take(result_size), spare_ = take(spare_size);
+  for (int i = 0; i < sweep_.input_count; ++i) {
+    const Input& input = sweep_.inputs[i];
+    buffers_[i] = take(input.walk == Walk::single ? 0 : size_of(input.held));
+  }
+}
+
+// A short row that is broadcast, such as a bias, is copied once instead of for every line.
+void Sweeper::tile(int index, ptrdiff_t count) {
+  const Input& input = sweep_.inputs[index];
+  tiled_[index] = 0;
+  if (input.walk != Walk::strided || count <= capacity_) return;
+  ptrdiff_t period = 1;
+  for (int level = 0; level < sweep_.depth; ++level) {
+    if (period > 1 || input.strides[level] != 0) period *= sweep_.sizes[level];
+  }
+  while (period <= capacity_ && (period & (block_ - 1))) period *= 2;
+  if (period > capacity_) return;
+  tiled_[index] = capacity_ / period * period;
+  fetch(index, nullptr, 0, tiled_[index]);
+}
+
+// Finds an input's elements from `position` on. Gives how many of `count` one line can have.
+ptrdiff_t Sweeper::place(int index, ptrdiff_t position, ptrdiff_t count) {
+  const Input& input = sweep_.inputs[index];
+  Source& source = line_.inputs[index];
+  if (input.walk == Walk::single) {
+    source = {reinterpret_cast<Address>(input.block), 0};
+    return count;
+  }
+  if (tiled_[index] && count >= block_) {
+    const ptrdiff_t phase = position % tiled_[index];
+    source = {reinterpret_cast<Address>(buffers_[index] + phase * size_of(input.held)), 1};
+    return min(count, tiled_[index] - phase);
+  }
+  const ptrdiff_t size = size_of(input.stored);
+  const char*& run = runs_[index];
+  source = {0, 1};
+  if (input.walk == Walk::dense) {
+    run = input.data + position * size;
+  } else {
+    const Plane plane = plane_at(sweep_, input, position);
+    const ptrdiff_t left = plane.columns - plane.column;
+    run = nullptr;
+    if (left < kLongRun || plane.stride > size) return min(count, capacity_);
+    run = plane.row + plane.column * plane.stride;
+    count = min(count, left & -block_);
+    source.step = plane.stride != 0;
+    if (source.step == 0) return count;
+  }
+  if (is_converted(input) || count < block_) return min(count, capacity_);
+  source.data = reinterpret_cast<Address>(run);
+  return count;
+}
+
+// Fills an input's buffer, from neighbouring elements at `from`, or else by gathering them.
+void Sweeper::fetch(int index, const char* from, ptrdiff_t position, ptrdiff_t count) {
+  const Input& input = sweep_.inputs[index];
+  const ptrdiff_t size = size_of(input.stored);
+  char* const to = buffers_[index];
+  char* const raw = is_converted(input) ? spare_ : to;
+  for (ptrdiff_t done = 0; !from && done < count;) {
+    done +=
+        copy_plane(plane_at(sweep_, input, position + done), size, count - done, raw + done * size);
+  }
+  if (is_converted(input)) {
+    sweep_.convert(input.stored, from ? from : raw, 1, input.held, to, 1, count);
+    if (input.is_rounded) round_run(sweep_, sweep_.common, input.held, to, count, spare_);
+  } else if (from) {
+    __builtin_memcpy(to, from, static_cast<size_t>(count * size));
+  }
+}
+
+void Sweeper::deliver(char* to, ptrdiff_t count) {
+  const ScalarType held = sweep_.program->result;
+  if (sweep_.result != held && sweep_.result != sweep_.out_dtype) {
+    round_run(sweep_, sweep_.result, held, results_, count, spare_);
+  }
+  if (held != sweep_.out_dtype)
+    return sweep_.convert(held, results_, 1, sweep_.out_dtype, to, 1, count);
+  __builtin_memcpy(to, results_, static_cast<size_t>(count * size_of(held)));
+}
+
+Fault Sweeper::run(ptrdiff_t position, ptrdiff_t last) {
+  constexpr ptrdiff_t kLongestLine = 1 << 30;
+  const LineProgram& program = *sweep_.program;
+  const RunLine run_line =
+      program.paths[program.paths[1] ? static_cast<int>(cpu::active_isa()) : 0];
+  const bool is_cast = program.result != sweep_.result || program.result != sweep_.out_dtype;
+  for (int i = 0; i < sweep_.input_count; ++i) tile(i, last - position);
+
+  for (ptrdiff_t count; position < last; position += count) {
+    count = min(last - position, is_cast ? capacity_ : kLongestLine);
+    if (count >= block_) count &= -block_;
+    for (int i = 0; i < sweep_.input_count; ++i) count = place(i, position, count);
+    for (int i = 0; i < sweep_.input_count; ++i) {
+      Source& source = line_.inputs[i];
+      if (source.data) continue;
+      const ptrdiff_t some = source.step ? count : 1;
+      fetch(i, runs_[i], position, some);
+      // Lanes to spare repeat the first, so they fail no assertion that it passes.
+      if (some < block_)
+        repeat_first(buffers_[i], element_size(sweep_.inputs[i].held), some, block_);
+      source.data = reinterpret_cast<Address>(buffers_[i]);
+    }
+    char* const to = sweep_.out + position * size_of(sweep_.out_dtype);
+    const bool is_buffered = is_cast || count < block_;
+    line_.out = reinterpret_cast<Address>(is_buffered ? results_ : to);
+    line_.count = static_cast<int32_t>(max(count, block_));
+    if (const Fault fault = run_line(line_)) return fault;
+    if (is_buffered) deliver(to, count);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void merge_loops(Sweep& sweep, const Tensor& out) {
+  const auto each_strided = [&](const auto& visit) {
+    for (int i = 0; i < sweep.input_count; ++i) {
+      if (sweep.inputs[i].walk == Walk::strided) visit(sweep.inputs[i].strides);
+    }
+  };
+  int depth = 0;
+  for (int level = 0; level < out.dim(); ++level) {
+    const ptrdiff_t size = out.size(out.dim_order()[static_cast<size_t>(level)]);
+    if (size == 1) continue;
+    bool joins = depth > 0;
+    each_strided(
+        [&](ptrdiff_t* strides) { joins = joins && strides[depth - 1] == size * strides[level]; });
+    if (!joins) sweep.sizes[depth++] = 1;
+    sweep.sizes[depth - 1] *= size;
+    each_strided([&](ptrdiff_t* strides) { strides[depth - 1] = strides[level]; });
+  }
+  if (depth == 1) {
+    sweep.sizes[1] = sweep.sizes[0], sweep.sizes[0] = 1;
+    each_strided([](ptrdiff_t* strides) { strides[1] = strides[0], strides[0] = 0; });
+  }
+  sweep.depth = max(depth, 2);
+}
+
+Fault run_sweep(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last) {
+  return Sweeper(sweep).run(first, last);
+}
+
+void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* values, ptrdiff_t count,
+               char* spare) {
+  sweep.convert(held, values, 1, dtype, spare, 1, count);
+  sweep.convert(dtype, spare, 1, held, values, 1, count);
+}
+
+void repeat_first(char* elements, size_t size, ptrdiff_t begin, ptrdiff_t end) {
+  const auto bytes = static_cast<ptrdiff_t>(size);
+  if (begin == 1) begin = 0;  // So that whole chunks end where the block does.
+  if (begin < end)
+    copy_plane({elements, 1, 0, 0, end, 0}, bytes, end - begin, elements + begin * bytes);
+}
+
+}  // namespace edgekern::tile

@@ -1,0 +1,52 @@
+// Runs a pointwise program over an output, in the order of the output's memory.
+#pragma once
+
+#include "tile/pointwise.h"
+
+namespace edgekern::tile {
+
+// How an input's elements follow the output's.
+enum class Walk : uint8_t { single, dense, strided };
+
+struct Input {
+  union {
+    // Of a single element: a block of copies, ready for the program.
+    alignas(16) char block[64];
+    // Of a strided input: one for each of the sweep's loops.
+    ptrdiff_t strides[kMaxDim];
+  };
+  const char* data;
+  Walk walk;
+  ScalarType stored, held;
+  // Whether it is cast to the common dtype on its way, which is narrower than the held one.
+  bool is_rounded;
+};
+
+// Left uninitialised, since most calls use little of it.
+struct Sweep {
+  const LineProgram* program;
+  decltype(Pointwise::convert) convert;
+  char* out;
+  ScalarType common, result, out_dtype;
+  int input_count;
+  Input inputs[kMaxInputs];
+  // The loops over the output, outermost first, if any input is strided. There are at least two.
+  int depth;
+  ptrdiff_t sizes[kMaxDim];
+};
+
+// Sets the loops, and joins those that every input walks as one. Before, the inputs have a stride
+// for each entry of out's dim order.
+void merge_loops(Sweep& sweep, const Tensor& out);
+
+// Computes the elements [first, last). `first` is a whole number of blocks.
+Fault run_sweep(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last);
+
+// Rounds or wraps values to what `dtype` can hold. `spare` has room for them in that dtype.
+void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* values, ptrdiff_t count,
+               char* spare);
+
+// Copies the first element to the positions [begin, end).
+void repeat_first(char* elements, size_t size, ptrdiff_t begin, ptrdiff_t end);
+
+}  // namespace edgekern::tile
