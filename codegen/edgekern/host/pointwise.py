@@ -154,7 +154,7 @@ class PointwiseKernel:
     def _constants(self) -> list[dict[str, str | None]]:
         choices = dict(self.rule.choices)
 
-        def options(argument: Argument) -> Iterator[dict[str, str | None]]:
+        def options(argument: Argument) -> Iterator[Mapping[str, str | None]]:
             if isinstance(argument.type, OptionalType):
                 yield {argument.name: None}
             yield from ({argument.name: text} for text in choices.get(argument.name, ()))

@@ -24,7 +24,10 @@ from edgekern.resolve.routes import Binding
 
 # Less generated text than this compiles faster than the headers of another file would.
 _SMALLEST_FILE = 200_000
-_NOT_BUILT = 'context.fail(Error::InvalidType, EDGEKERN_MESSAGE("the kernel was not built for these dtypes"))'
+_NOT_BUILT = (
+    "context.fail(Error::InvalidType,"
+    ' EDGEKERN_MESSAGE("the kernel was not built for these dtypes"))'
+)
 
 
 @dataclass(frozen=True)
