@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "simd/memory.h"
 
 #define EDGEKERN_UNROLL_TILE _Pragma("GCC unroll 32")
+#define EDGEKERN_KEEP_LOOP _Pragma("GCC unroll 1")
 
 namespace edgekern::model {
 inline namespace EDGEKERN_SIMD_ISA {
@@ -13,8 +15,23 @@ inline namespace EDGEKERN_SIMD_ISA {
 using simd::Floats;
 using simd::kLanes;
 
+constexpr ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
 constexpr int vectors_for(ptrdiff_t floats) {
   return static_cast<int>((floats + kLanes - 1) / kLanes);
+}
+
+template <int Count>
+using Size = std::integral_constant<int, Count>;
+
+// Cuts [0, Total) into pieces of Piece and a rest, and calls visit(first, Size<length>{}) for each.
+template <ptrdiff_t Total, int Piece, typename Visit>
+EDGEKERN_INLINE void for_each_piece(const Visit& visit) {
+  if constexpr (Total >= Piece) {
+    EDGEKERN_KEEP_LOOP
+    for (ptrdiff_t first = 0; first + Piece <= Total; first += Piece) visit(first, Size<Piece>{});
+  }
+  if constexpr (Total % Piece != 0) visit(Total - Total % Piece, Size<Total % Piece>{});
 }
 
 // Rows x Vectors sums. They stay in registers if there are Vectors + 1 more to spare.
@@ -44,13 +61,24 @@ struct Tile {
                  EDGEKERN_INLINE_LAMBDA { sum = Floats::load(bias + vector * kLanes); });
   }
 
-  // Adds factor(row) times the kWidth floats at `weights` to each row.
-  template <typename Factor>
+  // Rows follow one another without gaps.
+  EDGEKERN_INLINE void load(const float* from) {
+    for_each([=](Floats& sum, int row, int vector) EDGEKERN_INLINE_LAMBDA {
+      sum = Floats::load(from + row * kWidth + vector * kLanes);
+    });
+  }
+  EDGEKERN_INLINE void store(float* to) {
+    for_each([=](Floats& sum, int row, int vector)
+                 EDGEKERN_INLINE_LAMBDA { sum.store(to + row * kWidth + vector * kLanes); });
+  }
+
+  // Adds factor(row) times the floats at `weights` to each row. Columns ends in the last vector.
+  template <int Columns = kWidth, typename Factor>
   EDGEKERN_INLINE void add(const Factor& factor, const float* weights) {
     Floats line[Vectors];
     EDGEKERN_UNROLL_TILE
     for (int vector = 0; vector < Vectors; ++vector) {
-      line[vector] = Floats::load(weights + vector * kLanes);
+      line[vector] = simd::load_some(weights + vector * kLanes, Columns - vector * kLanes);
     }
     EDGEKERN_UNROLL_TILE
     for (int row = 0; row < Rows; ++row) {
@@ -64,11 +92,11 @@ struct Tile {
 
   // For k in [0, depth): adds factor(row, k) times line k of a panel, whose lines lie `stride`
   // floats apart. Returns the line after the last.
-  template <typename Factor>
+  template <int Columns = kWidth, typename Factor>
   EDGEKERN_INLINE const float* accumulate(ptrdiff_t depth, const Factor& factor, const float* panel,
                                           ptrdiff_t stride = kWidth) {
     for (ptrdiff_t k = 0; k < depth; ++k, panel += stride) {
-      add([&](int row) EDGEKERN_INLINE_LAMBDA { return factor(row, k); }, panel);
+      add<Columns>([&](int row) EDGEKERN_INLINE_LAMBDA { return factor(row, k); }, panel);
     }
     return panel;
   }

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from edgekern.graph.graph import Graph
+from edgekern.graph.passes.attention import recover_attention
+from edgekern.graph.passes.block_products import block_products
+from edgekern.graph.passes.products import lower_products
 from edgekern.graph.passes.schedule import schedule
 from edgekern.graph.setting import Setting
 
@@ -18,4 +21,9 @@ class Pass:
     is_optional: bool = True
 
 
-PASSES = (Pass("schedule", schedule),)
+PASSES = (
+    Pass("attention", recover_attention),
+    Pass("products", lower_products),
+    Pass("block_products", block_products, is_optional=False),
+    Pass("schedule", schedule),
+)

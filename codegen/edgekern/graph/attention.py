@@ -1,0 +1,124 @@
+"""Attention of float32, as one node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+from edgekern.graph.blocking import CYCLES_PER_THREAD, ranked_tiles
+from edgekern.graph.matrices import has_dense_rows
+from edgekern.graph.node import Node, Scratch
+from edgekern.graph.panels import round_up
+from edgekern.graph.target import Target
+from edgekern.graph.values import Shape, Tensor
+
+
+@dataclass(frozen=True)
+class AttentionBlocking:
+    """How kernels/model/attention.h goes through a head."""
+
+    # So many queries share the lanes. With 1, the keys do instead.
+    queries: int
+    # The keys in a tile of scores, and in a block of such tiles.
+    key_rows: int
+    key_block: int
+    # The tile of the output.
+    value_rows: int
+    value_vectors: int
+    # The fewest blocks of queries that are worth a thread.
+    grain: int
+    scratch_floats: int
+
+
+@dataclass(frozen=True)
+class Mask:
+    # Float, of rank 2 or more. It broadcasts to `shape`.
+    tensor: Tensor
+    # [..., queries, keys]
+    shape: Shape
+    # Whether an element that is not 0 takes the score's place, instead of being added to it.
+    replaces: bool
+
+    def strides(self, own: tuple[int, ...]) -> tuple[int, ...]:
+        """In `shape`, if the tensor has these."""
+        kept = (0 if n == 1 else stride for n, stride in zip(self.tensor.shape, own, strict=True))
+        return (*[0] * (len(self.shape) - len(own)), *kept)
+
+
+@dataclass(eq=False, kw_only=True)
+class Attention(Node):
+    """softmax(queries keys^T * scale + mask) values.
+
+    Each tensor is a stack of one matrix for each head, in any shape: so keys that several heads
+    share can have a dimension of stride 0.
+    """
+
+    queries: Tensor
+    keys: Tensor
+    values: Tensor
+    scale: float
+    mask: Mask | None
+    # Whether a query whose scores are all minus infinity gives zeros, and not NaN.
+    zeroes_hidden_rows: bool
+    # The dim order in which the output's reader needs no copy.
+    output_order: tuple[int, ...]
+    blocking: AttentionBlocking
+
+    @property
+    def heads(self) -> int:
+        return prod(self.queries.shape[:-2])
+
+    @property
+    def kernel(self) -> str:
+        count = self.blocking.queries
+        return f"attention, {count} {'query' if count == 1 else 'queries'} at a time"
+
+    @property
+    def _mask_lane_dim(self) -> int:
+        return -1 if self.blocking.queries == 1 else -2
+
+    @property
+    def _read_by_rows(self) -> tuple[Tensor, ...]:
+        dotted = (self.queries, self.keys) if self.blocking.queries == 1 else ()
+        return (*dotted, self.values, self.output)
+
+    def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
+        if tensor is self.output:
+            return self.output_order
+        dims = tuple(range(tensor.rank))
+        is_mask = self.mask and tensor is self.mask.tensor and tensor not in self._read_by_rows
+        if is_mask and self._mask_lane_dim == -2:
+            return (*dims[:-2], dims[-1], dims[-2])
+        return dims
+
+    def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
+        if tensor in self._read_by_rows:
+            return has_dense_rows(tensor.shape, strides)
+        if self.mask and tensor is self.mask.tensor:
+            return self.mask.strides(strides)[self._mask_lane_dim] in (0, 1)
+        return True
+
+    def scratch(self) -> Scratch:
+        return Scratch(per_thread=4 * self.blocking.scratch_floats)
+
+
+def attention_blocking(
+    queries: int, keys: int, depth: int, value_depth: int, target: Target
+) -> AttentionBlocking:
+    lanes, registers = target.lanes, target.registers
+    vectors = -(-value_depth // lanes)
+    if queries <= max(1, lanes // 4):
+        block, key_rows, key_block, floats = 1, 1, keys, round_up(keys, lanes)
+    else:
+        # Few queries in a block let a causal mask hide more keys from all of them.
+        block = min(queries, 2 * lanes if lanes > 4 else 3 * lanes)
+        width = round_up(block, lanes)
+        key_rows = min(keys, 8, (registers - 1) // (width // lanes) - 1)
+        # The scores take half of L1 at most.
+        most = max(key_rows, target.l1_bytes // 2 // (4 * width) // key_rows * key_rows)
+        key_block = min(most, round_up(keys, key_rows))
+        floats = (depth + key_rows + key_block) * width
+    value_rows, value_vectors = ranked_tiles(block, key_block, vectors, registers)[0]
+    cycles = keys * (-(-block // lanes) * (depth + 20) + block * vectors) // 2
+    grain = -(-CYCLES_PER_THREAD // cycles)
+    return AttentionBlocking(block, key_rows, key_block, value_rows, value_vectors, grain, floats)

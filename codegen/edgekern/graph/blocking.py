@@ -1,0 +1,113 @@
+"""Chooses how a matrix product is cut up, from a model of one core."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from edgekern.graph.matmul import Blocking, Matmul, Panels
+from edgekern.graph.matrices import has_dense_rows
+from edgekern.graph.target import Target
+
+# What a core is taken to do in one cycle, and how many cycles a multiply-add takes.
+_MULTIPLY_ADDS, _LOADS, _LATENCY = 2, 2, 4
+# A panel comes from L2, at about this many cycles for each vector.
+_PANEL_CYCLES = 2
+_TILE_OVERHEAD = 20
+_MOST_VECTORS = 8
+# Rows a power of two apart compete for one set of L1, which has no more ways than this.
+_MOST_ROWS = 8
+_CACHE_LINE = 64
+
+# Less work than this is not worth handing to another thread.
+CYCLES_PER_THREAD = 8000
+# A thread with fewer rows would spend its time on fetching weights.
+_ROWS_PER_THREAD = 32
+_SCRATCH_BYTES = 32 * 1024
+
+
+def pieces(total: int, piece: int) -> list[tuple[int, int]]:
+    """The whole pieces and the rest, as (size, how many)."""
+    return [(size, n) for size, n in ((piece, total // piece), (total % piece, 1)) if size and n]
+
+
+def product_cycles(rows: int, depth: int, vectors: int, tile: tuple[int, int]) -> float:
+    def cycles(high: int, wide: int) -> float:
+        loads = (high + wide) / _LOADS
+        busiest = max(high * wide / _MULTIPLY_ADDS, loads, wide * _PANEL_CYCLES, _LATENCY)
+        # What overlaps in theory still gets in the way a little.
+        return depth * (busiest + loads / 16) + high * wide + _TILE_OVERHEAD
+
+    return sum(
+        cycles(high, wide) * down * across
+        for high, down in pieces(rows, tile[0])
+        for wide, across in pieces(vectors, tile[1])
+    )
+
+
+@cache
+def ranked_tiles(rows: int, depth: int, vectors: int, registers: int) -> list[tuple[int, int]]:
+    """The (rows, vectors) of each tile that fits the registers, the fastest first."""
+    tiles = [
+        (high, wide)
+        for high in range(1, min(rows, _MOST_ROWS) + 1)
+        for wide in range(1, min(vectors, _MOST_VECTORS) + 1)
+        if high * wide + (wide if high > 1 else 1) + 1 <= registers
+    ]
+    return sorted(tiles, key=lambda tile: product_cycles(rows, depth, vectors, tile))
+
+
+def blockings(node: Matmul, target: Target, *, streams: bool) -> list[Blocking]:
+    """One for each tile, the fastest first. `streams` says that the weights are not in L2."""
+    vectors = -(-node.columns // target.lanes)
+    tiles = ranked_tiles(node.rows, node.depth, vectors, target.registers)
+    cycles = node.batch * product_cycles(node.rows, node.depth, vectors, tiles[0])
+    parts = max(1, int(cycles) // CYCLES_PER_THREAD)
+    return [
+        _blocking(node, target, high, wide * target.lanes, parts, streams) for high, wide in tiles
+    ]
+
+
+def _blocking(
+    node: Matmul, target: Target, rows: int, columns: int, parts: int, streams: bool
+) -> Blocking:
+    line_bytes = 4 * columns
+    strips = all_strips = -(-node.rows // rows)
+    panels = _panels(node, strips)
+
+    depth = node.depth
+    if panels is Panels.COPIED:
+        depth = _even_block(depth, _SCRATCH_BYTES // line_bytes, target.lanes)
+    elif strips > 1:
+        # L2 holds this block, the one being fetched, and the strips.
+        depth = _even_block(depth, target.l2_bytes // 3 // line_bytes, target.lanes)
+    # Fewer strips at once mean more passes over the right operand.
+    most_rows = max(target.l2_bytes // 3 // (4 * node.depth), 128)
+    if depth < node.depth:
+        most_rows = min(most_rows, _SCRATCH_BYTES // line_bytes)
+    strips = _even_block(strips, -(-most_rows // rows), 1)
+
+    prefetches = streams and panels is Panels.PACKED and strips > 1
+    # With half of the strips, as on two threads, the prefetches still cover a block.
+    unroll = min(4, max(1, _CACHE_LINE * strips // 2 // line_bytes)) if prefetches else 2
+    row_parts = node.batch * max(1, node.rows // _ROWS_PER_THREAD)
+    panel_count = -(-node.columns // columns)
+    if panel_count < 4:
+        row_parts = node.batch * all_strips
+    parts = min(parts, row_parts * panel_count)
+    return Blocking(panels, rows, columns, strips, depth, unroll, prefetches, parts, row_parts)
+
+
+def _panels(node: Matmul, strips: int) -> Panels:
+    right = node.right
+    if right.data is not None:
+        return Panels.PACKED
+    is_compact = 4 * node.depth * right.strides[-2] <= _SCRATCH_BYTES
+    if has_dense_rows(right.shape, right.strides) and (strips <= 2 or is_compact):
+        return Panels.IN_PLACE
+    return Panels.COPIED
+
+
+def _even_block(total: int, most: int, multiple: int) -> int:
+    """The size of equal blocks of about `most` or less."""
+    blocks = -(-total // max(most, 1))
+    return min(total, -(-total // (blocks * multiple)) * multiple)

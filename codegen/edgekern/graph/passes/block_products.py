@@ -1,0 +1,31 @@
+"""Gives each matrix product its blocking, and packs its weights for that."""
+
+from __future__ import annotations
+
+from edgekern.graph.blocking import blockings
+from edgekern.graph.graph import Graph
+from edgekern.graph.matmul import Matmul
+from edgekern.graph.panels import pack_panels, padded
+from edgekern.graph.setting import Setting
+from edgekern.graph.values import Tensor
+
+
+def block_products(graph: Graph, setting: Setting) -> None:
+    target = setting.target
+    read = {value for node in graph.nodes for value in node.reads()}
+    weights = sum(t.nbytes for t in read if isinstance(t, Tensor) and t.data is not None)
+    # Layers that share their weights go on sharing them.
+    packed: dict[tuple[Tensor, int], Tensor] = {}
+    for node in graph.nodes:
+        if not isinstance(node, Matmul) or node.blocking:
+            continue
+        blocking = blockings(node, target, streams=weights > target.l2_bytes // 2)[0]
+        right, width = node.right, blocking.tile_columns
+        if right.data is not None:
+            if (right, width) not in packed:
+                panels = pack_panels(right.data, width, target.lanes).reshape(node.batch, -1)
+                packed[right, width] = Tensor.constant(f"{right.name}.packed", panels)
+            node.right = packed[right, width]
+        if node.bias and node.bias.data is not None and node.columns % target.lanes:
+            node.bias = Tensor.constant(node.bias.name, padded(node.bias.data, target.lanes))
+        node.blocking = blocking
