@@ -33,7 +33,7 @@ format: .venv/ready
 	@$(DEV)/clang-format -i $(CXX_FILES)
 
 bench: .venv/ready
-	for name in dscnn gemm lookup generator python_kernels; do \
+	for name in models gemm lookup generator python_kernels; do \
 	    $(DEV)/python benchmarks/$$name.py || exit 1; done
 
 aten-table: .venv/ready

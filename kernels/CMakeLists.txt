@@ -57,12 +57,17 @@ add_library(edgekern_kernels STATIC
   cpu/activation.cpp
   cpu/average_pool.cpp
   cpu/batch_norm.cpp
+  cpu/blocked_arithmetic.cpp
+  cpu/blocked_product.cpp
   cpu/convolution.cpp
+  cpu/convolution_blocks.cpp
   cpu/convolution_call.cpp
-  cpu/convolution_direct.cpp
+  cpu/convolution_gradients.cpp
+  cpu/convolution_operands.cpp
   cpu/gemm.cpp
   cpu/linear.cpp
   cpu/loop_nest.cpp
+  cpu/matrix_product.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
@@ -88,8 +93,11 @@ target_include_directories(edgekern_kernels PRIVATE "${generated}")
 _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   curves.cpp
   cpu/tuned/convolution.cpp
+  cpu/tuned/convolution_interleaved.cpp
+  cpu/tuned/epilogue.cpp
   cpu/tuned/exponentials.cpp
   cpu/tuned/gemm.cpp
+  cpu/tuned/gemm_copy.cpp
   cpu/tuned/gemv.cpp
   cpu/tuned/lines.cpp)
 

@@ -1,8 +1,9 @@
-// Float convolution: from an operator's arguments to a problem, and from a problem to its result.
+// Convolution: from an operator's arguments to a problem, and from a problem to its result.
 #pragma once
 
 #include <optional>
 
+#include "cpu/blocked_product.h"
 #include "cpu/convolution_problem.h"
 #include "edgekern/context.h"
 #include "edgekern/tensor.h"
@@ -20,14 +21,24 @@ struct ConvolutionCall {
   int64_t groups;
 };
 
-// Checks the call, resizes `out` and fills `problem`; or fails the context and returns false.
-bool describe_convolution(KernelContext& context, const ConvolutionCall& call, Tensor& out,
-                          Convolution& problem);
+inline constexpr size_t kMostConvolutionRank = 2 + kSpatialAxes;
 
-// Picks the fastest engine that fits. The output must be dense. Never fails.
+// Checks the call, resizes `out` and fills `problem`. Returns false if there is nothing to compute:
+// `out` is empty, or the context has failed.
+bool describe_convolution(KernelContext& context, const ConvolutionCall& call, ScalarType dtype,
+                          Tensor& out, Convolution& problem);
+
+// The two halves of that. The first fails the context and returns false for a wrong call.
+bool describe_geometry(KernelContext& context, const ConvolutionCall& call, Convolution& problem,
+                       SizesType* out_sizes);
+void describe_memory(const Tensor& input, const Tensor& weight, const Tensor& output,
+                     Convolution& problem);
+
+// For Float: picks the fastest engine that fits. The output must be dense. Never fails.
 void convolve(KernelContext& context, const Convolution& problem);
 
-// The plain engine, which takes every problem. It leaves out the activation's curve.
-void convolve_directly(KernelContext& context, const Convolution& problem);
+// The general engine, which takes every problem. Never fails.
+void convolve_in_blocks(KernelContext& context, const Arithmetic& arithmetic,
+                        const Convolution& problem);
 
 }  // namespace edgekern::cpu

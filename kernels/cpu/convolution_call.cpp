@@ -1,4 +1,6 @@
 // PyTorch's rules for the arguments of a convolution.
+#include <utility>
+
 #include "cpu/checks.h"
 #include "cpu/convolution.h"
 
@@ -71,43 +73,34 @@ bool describe_axis(KernelContext& context, const ConvolutionCall& call, size_t i
   return true;
 }
 
-template <typename T>
-Volume<T> volume_of(const Tensor& tensor) {
+// An axis along which nothing happens goes first, so that the engines' rows are the long ones.
+void move_idle_axes_first(Convolution& problem) {
+  for (int i = 1; i < kSpatialAxes; ++i) {
+    const ConvolutionAxis& axis = problem.axes[i];
+    if (axis.input != 1 || axis.kernel != 1 || axis.output != 1 || axis.padding != 0) continue;
+    for (int j = i; j > 0; --j) {
+      std::swap(problem.axes[j], problem.axes[j - 1]);
+      for (Volume* volume : {&problem.input, &problem.weight, &problem.output}) {
+        std::swap(volume->axis_strides[j], volume->axis_strides[j - 1]);
+      }
+    }
+  }
+}
+
+Volume volume_of(const Tensor& tensor, ptrdiff_t groups, size_t grouped_dim) {
   const Strides strides = tensor.strides();
-  Volume<T> volume{tensor.mutable_data_ptr<T>(), strides[0], strides[1]};
-  ptrdiff_t positions = 1;
-  volume.position_stride = 1;
+  Volume volume{tensor.mutable_data_ptr(), strides[0], strides[1],
+                tensor.sizes()[grouped_dim] / groups * strides[grouped_dim]};
   for (size_t dim = strides.size(), axis = kSpatialAxes; dim-- > kLeading;) {
     volume.axis_strides[--axis] = strides[dim];
-    if (tensor.sizes()[dim] == 1) continue;
-    if (positions == 1) volume.position_stride = strides[dim];
-    if (strides[dim] != positions * volume.position_stride) volume.position_stride = 0;
-    positions *= tensor.sizes()[dim];
   }
   return volume;
 }
 
-void describe_memory(const ConvolutionCall& call, const Tensor& out, Convolution& problem) {
-  problem.input = volume_of<const float>(call.input);
-  problem.input.group_stride = problem.in_channels * problem.input.channel_stride;
-  problem.output = volume_of<float>(out);
-  problem.output.group_stride = problem.out_channels * problem.output.channel_stride;
-  problem.bias = floats_or_null(call.bias);
-
-  Volume<const float>& weight = problem.weight = volume_of<const float>(call.weight);
-  weight.group_stride = call.weight.size(0) / problem.groups * weight.outer_stride;
-  if (call.transposed) {
-    const ptrdiff_t in_stride = weight.outer_stride;
-    weight.outer_stride = weight.channel_stride;
-    weight.channel_stride = in_stride;
-  }
-}
-
 }  // namespace
 
-bool describe_convolution(KernelContext& context, const ConvolutionCall& call, Tensor& out,
-                          Convolution& problem) {
-  EDGEKERN_CHECK_FLOAT(context, false, call.input, call.weight, call.bias, out);
+bool describe_geometry(KernelContext& context, const ConvolutionCall& call, Convolution& problem,
+                       SizesType* out_sizes) {
   const size_t rank = call.input.sizes().size();
   REQUIRE(
       rank > kLeading && rank <= kLeading + kSpatialAxes && call.weight.dim() == call.input.dim(),
@@ -115,17 +108,50 @@ bool describe_convolution(KernelContext& context, const ConvolutionCall& call, T
   const size_t axes = rank - kLeading;
   if (!check_lists(context, call, axes) || !describe_channels(context, call, problem)) return false;
 
-  SizesType sizes[kLeading + kSpatialAxes] = {
-      static_cast<SizesType>(problem.batch),
-      static_cast<SizesType>(problem.groups * problem.out_channels)};
+  out_sizes[0] = static_cast<SizesType>(problem.batch);
+  out_sizes[1] = static_cast<SizesType>(problem.groups * problem.out_channels);
   for (size_t index = 0; index < axes; ++index) {
     ConvolutionAxis& axis = problem.axes[kSpatialAxes - axes + index];
     if (!describe_axis(context, call, index, axis)) return false;
-    sizes[kLeading + index] = static_cast<SizesType>(axis.output);
+    out_sizes[kLeading + index] = static_cast<SizesType>(axis.output);
   }
-  EDGEKERN_CHECK_RESIZE(context, false, out, {sizes, rank});
-  if (out.numel() > 0) describe_memory(call, out, problem);
   return true;
+}
+
+void describe_memory(const Tensor& input, const Tensor& weight, const Tensor& output,
+                     Convolution& problem) {
+  problem.input = volume_of(input, problem.groups, 1);
+  problem.weight = volume_of(weight, problem.groups, 0);
+  problem.output = volume_of(output, problem.groups, 1);
+  if (problem.transposed) std::swap(problem.weight.outer_stride, problem.weight.channel_stride);
+  move_idle_axes_first(problem);
+}
+
+bool describe_convolution(KernelContext& context, const ConvolutionCall& call, ScalarType dtype,
+                          Tensor& out, Convolution& problem) {
+  EDGEKERN_CHECK(context,
+                 call.input.dtype() == dtype && call.weight.dtype() == dtype &&
+                     out.dtype() == dtype && (!call.bias || call.bias->dtype() == dtype),
+                 InvalidType, false, "every tensor must have the kernel's dtype");
+  SizesType sizes[kMostConvolutionRank];
+  if (!describe_geometry(context, call, problem, sizes)) return false;
+  EDGEKERN_CHECK_RESIZE(context, false, out, {sizes, call.input.sizes().size()});
+  if (out.numel() == 0) return false;
+  describe_memory(call.input, call.weight, out, problem);
+  problem.bias = call.bias ? call.bias->const_data_ptr() : nullptr;
+  return true;
+}
+
+ptrdiff_t position_stride(const Convolution& problem, const Volume& volume, Extent extent) {
+  ptrdiff_t stride = 1, positions = 1;
+  for (int i = kSpatialAxes; i-- > 0;) {
+    const ptrdiff_t size = problem.axes[i].*extent;
+    if (size == 1) continue;
+    if (positions == 1) stride = volume.axis_strides[i];
+    if (volume.axis_strides[i] != positions * stride) return 0;
+    positions *= size;
+  }
+  return stride;
 }
 
 #undef REQUIRE

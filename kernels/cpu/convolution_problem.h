@@ -1,4 +1,4 @@
-// A float convolution, as plain data.
+// A convolution, as plain data.
 #pragma once
 
 #include "cpu/basics.h"
@@ -16,15 +16,12 @@ struct ConvolutionAxis {
 
 // A tensor whose dimensions are [outer, channel, depth, height, width]. For images, `outer` is the
 // batch. For weights, it is the output channel within a group, and `channel` the input channel.
-template <typename T>
 struct Volume {
-  T* data = nullptr;
+  void* data = nullptr;
   ptrdiff_t outer_stride = 0;
   ptrdiff_t channel_stride = 0;
   ptrdiff_t group_stride = 0;
   ptrdiff_t axis_strides[kSpatialAxes] = {};
-  // From one position to the next in row-major order, or 0 if no single stride does that.
-  ptrdiff_t position_stride = 0;
 };
 
 // Convolutions of fewer dimensions have leading axes of size 1.
@@ -34,12 +31,20 @@ struct Convolution {
   ptrdiff_t in_channels = 0, out_channels = 0;
   ConvolutionAxis axes[kSpatialAxes];
   bool transposed = false;
-  Volume<const float> input, weight;
-  Volume<float> output;
+  Volume input, weight, output;
   // Optional; one for each output channel.
-  const float* bias = nullptr;
+  const void* bias = nullptr;
+  // Only for Float.
   Activation activation;
 };
+
+// Which of an axis's sizes a Volume has.
+using Extent = ptrdiff_t ConvolutionAxis::*;
+
+// From one position to the next in row-major order, or 0 if no single stride does that.
+ptrdiff_t position_stride(const Convolution& problem, const Volume& volume, Extent extent);
+
+EDGEKERN_SHARED float* floats(const Volume& volume) { return static_cast<float*>(volume.data); }
 
 EDGEKERN_SHARED ptrdiff_t taps(const Convolution& problem) {
   return problem.axes[0].kernel * problem.axes[1].kernel * problem.axes[2].kernel;

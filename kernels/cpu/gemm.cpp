@@ -1,5 +1,7 @@
 #include "cpu/gemm.h"
 
+#include <utility>
+
 #include "cpu/resources.h"
 #include "cpu/tuned/gemm.h"
 
@@ -13,7 +15,9 @@ constexpr ptrdiff_t kMostWidth = 256;
 // Below this, a block is no better than the buffer on the stack.
 constexpr ptrdiff_t kLeastDepth = 32;
 constexpr ptrdiff_t kFewRows = 3;
-constexpr ptrdiff_t kLeastProductsPerThread = 1 << 19;
+constexpr ptrdiff_t kLeastProductsPerThread = 1 << 18;
+// Bringing in a matrix takes about as long as multiplying it with so many rows or columns.
+constexpr ptrdiff_t kFetchCost = 16;
 constexpr ptrdiff_t kFloatsPerCacheLine = 16;
 
 constexpr float kZero = 0;
@@ -31,20 +35,20 @@ Gemm normalized(const Gemm& given, bool transpose) {
   Epilogue& epilogue = problem.epilogue;
   if (!epilogue.bias.data || epilogue.beta == 0) {
     epilogue.bias = {&kZero, 0, 0};
-    epilogue.beta = 0;
+    epilogue.beta = 1;
+    problem.batch.bias = 0;
   }
   if (problem.k == 0) {
     problem.a = problem.b = {&kZero, 0, 0};
+    problem.batch.a = problem.batch.b = 0;
     problem.k = 1;
     problem.pack_b = nullptr;
-    epilogue.alpha = 0;
+    epilogue.alpha = 1;
   }
   if (transpose) {
-    const Matrix<const float> a = problem.a;
-    problem.m = given.n;
-    problem.n = given.m;
-    problem.a = transposed(problem.b);
-    problem.b = transposed(a);
+    std::swap(problem.m, problem.n);
+    std::swap(problem.batch.a, problem.batch.b);
+    problem.a = transposed(std::exchange(problem.b, transposed(problem.a)));
     problem.c = transposed(problem.c);
     epilogue.bias = transposed(epilogue.bias);
   }
@@ -60,7 +64,7 @@ ptrdiff_t even_piece(ptrdiff_t total, ptrdiff_t most, ptrdiff_t unit) {
 
 GemmPlan::GemmPlan(KernelContext& context, const Gemm& example)
     : context_(context), scope_(context), transpose_(prefers_transpose(example)) {
-  if (example.m == 0 || example.n == 0) return;
+  if (example.m == 0 || example.n == 0 || example.batch.count == 0) return;
   const Gemm problem = normalized(example, transpose_);
 
   method_ = Method::Packed;
@@ -73,25 +77,34 @@ GemmPlan::GemmPlan(KernelContext& context, const Gemm& example)
 }
 
 void GemmPlan::share_among_threads(const Gemm& problem) {
-  const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
-  const ptrdiff_t worthwhile =
-      problem.m * problem.n / divide_up(kLeastProductsPerThread, problem.k);
-  const ptrdiff_t threads =
-      greater(1, lesser(worthwhile, static_cast<ptrdiff_t>(context_.num_threads())));
+  const ptrdiff_t m = problem.m, n = problem.n, count = problem.batch.count;
+  const ptrdiff_t least_outputs =
+      divide_up(kLeastProductsPerThread, problem.k * (m < kFetchCost ? kFetchCost / m : 1));
+  const ptrdiff_t threads = greater(
+      1, lesser(count * m * n / least_outputs, static_cast<ptrdiff_t>(context_.num_threads())));
 
-  // Threads that share columns each pack them, so split the columns unless that is too uneven.
-  split_rows_ = problem.n < 4 * threads * tile.columns && problem.m > problem.n;
-  const ptrdiff_t total = split_rows_ ? problem.m : problem.n;
-  part_size_ = round_up(divide_up(total, threads), split_rows_ ? tile.rows : tile.columns);
-  parts_ = divide_up(total, part_size_);
+  // Threads that split one product each fetch the whole of one of its factors.
+  const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
+  const ptrdiff_t totals[] = {count, m, n}, units[] = {1, 2, tile.lanes};
+  int64_t least_cost = INT64_MAX;
+  for (int way = 0; way < 3; ++way) {
+    ptrdiff_t part[] = {count, m, n};
+    part[way] = round_up(divide_up(totals[way], threads), units[way]);
+    const int64_t cost = part[0] * (int64_t{kFetchCost} + part[1]) * (kFetchCost + part[2]);
+    if (cost >= least_cost) continue;
+    least_cost = cost;
+    split_ = static_cast<Split>(way);
+    part_size_ = part[way];
+    parts_ = divide_up(totals[way], part_size_);
+  }
 }
 
 void GemmPlan::take_scratch(const Gemm& problem) {
   const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
   block_depth_ = even_piece(problem.k, kMostDepth, 1);
   const ptrdiff_t most_tiles = lesser(kMostWidth, kMostBlockFloats / block_depth_) / tile.columns;
-  block_width_ =
-      even_piece(split_rows_ ? problem.n : part_size_, most_tiles * tile.columns, tile.columns);
+  block_width_ = even_piece(split_ == Split::Columns ? part_size_ : problem.n,
+                            most_tiles * tile.columns, tile.columns);
   for (;;) {
     floats_per_part_ = round_up(block_depth_ * (block_width_ + tile.rows), kFloatsPerCacheLine);
     scratch_ = try_scratch(context_, parts_ * floats_per_part_);
@@ -113,20 +126,28 @@ void GemmPlan::run(const Gemm& given) const {
                      [&](size_t part) { run_part(problem, static_cast<ptrdiff_t>(part)); });
 }
 
-void GemmPlan::run_part(const Gemm& problem, ptrdiff_t part) const {
-  Range rows{0, problem.m};
-  Range columns{0, problem.n};
-  Range& share = split_rows_ ? rows : columns;
+void GemmPlan::run_part(Gemm problem, ptrdiff_t part) const {
+  Range ranges[] = {{0, problem.batch.count}, {0, problem.m}, {0, problem.n}};
+  Range& share = ranges[static_cast<int>(split_)];
   share = {part * part_size_, lesser((part + 1) * part_size_, share.last)};
+  const auto& [items, rows, columns] = ranges;
+  float* const buffer = scratch_ ? scratch_ + part * floats_per_part_ : nullptr;
 
-  if (method_ == Method::Dots) {
-    EDGEKERN_TUNED(gemm_dots)(problem, rows, columns);
-  } else if (method_ == Method::ScaledRows) {
-    EDGEKERN_TUNED(gemm_scaled_rows)(problem, rows, columns);
-  } else {
-    float* const buffer = scratch_ ? scratch_ + part * floats_per_part_ : nullptr;
-    EDGEKERN_TUNED(gemm_packed)(problem, rows, columns, {block_depth_, block_width_, buffer});
+  for (ptrdiff_t item = items.first, step = item; item < items.last; ++item, step = 1) {
+    problem.a.data += step * problem.batch.a;
+    problem.b.data += step * problem.batch.b;
+    problem.c.data += step * problem.batch.c;
+    problem.epilogue.bias.data += step * problem.batch.bias;
+    if (method_ == Method::Dots) {
+      EDGEKERN_TUNED(gemm_dots)(problem, rows, columns);
+    } else if (method_ == Method::ScaledRows) {
+      EDGEKERN_TUNED(gemm_scaled_rows)(problem, rows, columns);
+    } else {
+      EDGEKERN_TUNED(gemm_packed)(problem, rows, columns, {block_depth_, block_width_, buffer});
+    }
   }
 }
+
+void gemm(KernelContext& context, const Gemm& problem) { GemmPlan(context, problem).run(problem); }
 
 }  // namespace edgekern::cpu

@@ -1,4 +1,4 @@
-// The float matrix product under addmm, linear and convolution.
+// The float matrix product under mm, addmm, bmm, linear and convolution.
 #pragma once
 
 #include "cpu/gemm_problem.h"
@@ -17,10 +17,11 @@ class GemmPlan {
 
  private:
   enum class Method : uint8_t { Nothing, Dots, ScaledRows, Packed };
+  enum class Split : uint8_t { Batch, Rows, Columns };
 
   void share_among_threads(const Gemm& problem);
   void take_scratch(const Gemm& problem);
-  void run_part(const Gemm& problem, ptrdiff_t part) const;
+  void run_part(Gemm problem, ptrdiff_t part) const;
 
   KernelContext& context_;
   KernelContext::ScratchScope scope_;
@@ -28,8 +29,8 @@ class GemmPlan {
   // Whether to compute the transpose of C instead, from those of B and A.
   bool transpose_ = false;
 
-  // Each thread takes `part_size_` rows or columns of C.
-  bool split_rows_ = false;
+  // Each thread takes `part_size_` products, or rows or columns of each C.
+  Split split_ = Split::Batch;
   ptrdiff_t parts_ = 1;
   ptrdiff_t part_size_ = 0;
 
@@ -39,8 +40,6 @@ class GemmPlan {
   float* scratch_ = nullptr;
 };
 
-inline void gemm(KernelContext& context, const Gemm& problem) {
-  GemmPlan(context, problem).run(problem);
-}
+void gemm(KernelContext& context, const Gemm& problem);
 
 }  // namespace edgekern::cpu

@@ -15,10 +15,16 @@ struct Epilogue {
 };
 
 // Writes a block of B as panels of `width` columns, one after the other. A panel holds its rows
-// in order, `width` floats each. The columns that fill up the last panel must be set too, to any
-// ordinary value.
-using PackPanels = void (*)(const void* source, Range rows, Range columns, ptrdiff_t width,
-                            float* panels);
+// in order, `width` floats each. The columns that fill up the last vector must be set too, to any
+// ordinary value. `data` is that of the product's `b`.
+using PackPanels = void (*)(const void* layout, const float* data, Range rows, Range columns,
+                            ptrdiff_t width, float* panels);
+
+// How many products there are, and the strides from each one's matrices to the next one's.
+struct GemmBatch {
+  ptrdiff_t count = 1;
+  ptrdiff_t a = 0, b = 0, c = 0, bias = 0;
+};
 
 // C[m, n] = epilogue(A[m, k] B[k, n]). C overlaps neither A nor B.
 struct Gemm {
@@ -26,9 +32,11 @@ struct Gemm {
   Matrix<const float> a, b;
   Matrix<float> c;
   Epilogue epilogue;
-  // When given, stands in for `b`: a matrix that is never stored whole, such as image patches.
+  GemmBatch batch = {};
+  // When given, stands in for the strides of `b`: a matrix that is never stored whole, such as
+  // image patches.
   PackPanels pack_b = nullptr;
-  const void* b_source = nullptr;
+  const void* b_layout = nullptr;
 };
 
 }  // namespace edgekern::cpu

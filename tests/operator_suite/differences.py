@@ -29,7 +29,17 @@ def _divides_badly(call):
     return bool(overflows or (divisor == 0).any())
 
 
+def _has_complex_infinity(call):
+    tensors = (value for value in call.arguments.values() if torch.is_tensor(value))
+    return any(tensor.is_complex() and not tensor.isfinite().all() for tensor in tensors)
+
+
 DIFFERENCES = (
+    Difference(
+        "addmm bmm mm",
+        "A complex infinity or NaN spoils other parts of the result than in PyTorch's BLAS.",
+        _has_complex_infinity,
+    ),
     Difference(
         "div floor_divide fmod remainder",
         "An integer divided by 0, or the least integer by -1, neither raises nor traps.",

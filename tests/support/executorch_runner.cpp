@@ -3,6 +3,8 @@
 //   load LIBRARY.so   loads a library; ExecuTorch's own register their kernels then
 //   table NAME        gives the method NAME::kernels()
 //   register NAME     calls NAME::register_kernels(), and prints its result and the first clash
+//   threads COUNT     resizes ExecuTorch's thread pool, which an earlier library must have loaded
+//   pool COUNT        calls an earlier library's `void lend_pool(size_t)`
 //   run MODEL DIR     runs on DIR/input_I.{bin,txt}, and writes DIR/output_I.{bin,txt}
 //   time COUNT        runs the last model COUNT more times, and prints the median in milliseconds
 //
@@ -31,11 +33,24 @@ namespace {
 }
 
 template <typename Function>
-Function* registry_function(const std::string& registry, const std::string& mangled) {
-  const std::string symbol = "_ZN" + std::to_string(registry.size()) + registry + mangled;
+Function* loaded_function(const std::string& symbol) {
   void* found = dlsym(RTLD_DEFAULT, symbol.c_str());
   if (!found) stop("finding " + symbol);
   return reinterpret_cast<Function*>(found);
+}
+
+template <typename Function>
+Function* registry_function(const std::string& registry, const std::string& mangled) {
+  return loaded_function<Function>("_ZN" + std::to_string(registry.size()) + registry + mangled);
+}
+
+// The wheel exports these functions, but lacks their header.
+void resize_threadpool(unsigned threads) {
+  const std::string prefix = "_ZN10executorch9extension10threadpool";
+  void* const pool = loaded_function<void*()>(prefix + "14get_threadpoolEv")();
+  const auto reset =
+      loaded_function<bool(void*, unsigned)>(prefix + "10ThreadPool24_unsafe_reset_threadpoolEj");
+  if (!reset(pool, threads)) stop("resizing the thread pool");
 }
 
 TensorPtr read_tensor(const std::string& stem) {
@@ -119,6 +134,10 @@ int main(int argc, char** argv) {
       const Error error =
           registry_function<Error(const char**)>(value, "16register_kernelsEPPKc")(&clash);
       std::printf("register 0x%x %s\n", static_cast<unsigned>(error), clash ? clash : "-");
+    } else if (action == "threads") {
+      resize_threadpool(static_cast<unsigned>(std::stoul(value)));
+    } else if (action == "pool") {
+      loaded_function<void(size_t)>("lend_pool")(std::stoul(value));
     } else if (action == "run" && i + 2 < argc) {
       runner.run(value, argv[++i + 1]);
     } else if (action == "time") {

@@ -22,26 +22,12 @@
       kernel_name: edgekern::softmax_out
       source: softmax.cpp
 
-- op: addmm.out
-  signature: edgekern
-  kernels:
-    - arg_meta: {self: [Float, any], mat1: [Float, any], mat2: [Float, any], out: [Float, any]}
-      kernel_name: edgekern::addmm_out
-      source: addmm.cpp
-
 - op: avg_pool2d.out
   signature: edgekern
   kernels:
     - arg_meta: {self: [Float, any], out: [Float, any]}
       kernel_name: edgekern::avg_pool2d_out
       source: avg_pool2d.cpp
-
-- op: convolution.out
-  signature: edgekern
-  kernels:
-    - arg_meta: {input: [Float, any], weight: [Float, any], bias: [Float, any], out: [Float, any]}
-      kernel_name: edgekern::convolution_out
-      source: convolution.cpp
 
 # Takes every dtype and dim order.
 - op: permute_copy.out

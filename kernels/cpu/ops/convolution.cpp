@@ -10,7 +10,9 @@ Tensor& convolution_out(KernelContext& context, const Tensor& input, const Tenso
   const cpu::ConvolutionCall call{input,    weight,     bias,           stride, padding,
                                   dilation, transposed, output_padding, groups};
   cpu::Convolution problem;
-  if (cpu::describe_convolution(context, call, out, problem)) cpu::convolve(context, problem);
+  if (cpu::describe_convolution(context, call, ScalarType::Float, out, problem)) {
+    cpu::convolve(context, problem);
+  }
   return out;
 }
 

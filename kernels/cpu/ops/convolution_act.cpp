@@ -13,8 +13,8 @@ Tensor& convolution_act_out(KernelContext& context, const Tensor& input, const T
   if (cpu::parse_activation(context, activation, problem.activation) &&
       cpu::describe_convolution(
           context,
-          {input, weight, bias, stride, padding, dilation, transposed, output_padding, groups}, out,
-          problem)) {
+          {input, weight, bias, stride, padding, dilation, transposed, output_padding, groups},
+          ScalarType::Float, out, problem)) {
     cpu::convolve(context, problem);
   }
   return out;

@@ -1,4 +1,4 @@
-// One thread's share of a convolution that is not transposed.
+// One thread's share of a float convolution that is not transposed.
 #pragma once
 
 #include "cpu/convolution_problem.h"
@@ -6,22 +6,19 @@
 
 namespace edgekern::cpu {
 
-// The matrix whose column p holds every input that output position p reads, in the weight's order.
-struct Patches {
-  const Convolution* problem;
-  // The first channel of one group of one image.
-  const float* input;
-  // Whether a row's number is tap * channels + channel, or else channel * taps + tap.
-  bool channels_innermost;
-};
+// The planar engines need contiguous channels, and at most this stride along their rows.
+inline constexpr ptrdiff_t kMostWindowStride = 2;
+inline constexpr ptrdiff_t kGroupsAtOnce = 8;
 
-// pack_patches is a PackPanels whose source is a Patches.
+// pack_patches is a planar PackPanels whose layout is a Convolution. Its data is one group of one
+// image, and its rows count channels and within them taps.
 //
 // The depthwise engines take one input channel to a group, and leave out the activation's curve.
-// depthwise_planar does some groups of every image. depthwise_interleaved needs unit strides
-// between channels and `weights` as [tap, channel]; it does some rows, counted through the batch.
-EDGEKERN_FOR_EACH_ISA(void pack_patches(const void* patches, Range rows, Range columns,
-                                        ptrdiff_t width, float* panels);
+// depthwise_planar needs contiguous filters, and does at least kGroupsAtOnce groups of every image.
+// depthwise_interleaved needs unit strides between channels and `weights` as [tap, channel]; it
+// does some rows, counted through the batch.
+EDGEKERN_FOR_EACH_ISA(void pack_patches(const void* problem, const float* input, Range rows,
+                                        Range columns, ptrdiff_t width, float* panels);
                       void depthwise_planar(const Convolution& problem, Range groups);
                       void depthwise_interleaved(const Convolution& problem, const float* weights,
                                                  Range rows);)

@@ -5,126 +5,57 @@
 // A's elements are broadcast one by one, so a strip with contiguous rows is read where it lies.
 #include "cpu/tuned/gemm.h"
 
-#include "cpu/transpose.h"
 #include "cpu/tuned/epilogue.h"
+#include "cpu/tuned/gemm_tile.h"
 #include "cpu/tuned/prelude.h"
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
 
-// The sums, a row of B and an element of A fill the registers: 16 with AVX2, else 32.
-constexpr int kTileRows = kLanes == 1 ? 4 : 6;
-constexpr int kTileVectors = kLanes == 8 ? 2 : 4;
-constexpr int kTileColumns = kTileVectors * kLanes;
 constexpr int kStackDepth = 32;
+constexpr float kZero = 0;
 
-// One strip of A against one block of B.
-struct Strip {
-  Matrix<const float> a;
-  ptrdiff_t depth;
-  ptrdiff_t row, rows;
-  const Epilogue& epilogue;
-  const Matrix<float>& c;
-};
+// A tile at an edge of C, or whose epilogue needs more than registers, by way of the stack.
+__attribute__((noinline)) void multiply_on_the_side(Tile tile, ptrdiff_t columns,
+                                                    const Epilogue& epilogue,
+                                                    const Matrix<float>& c, ptrdiff_t row,
+                                                    ptrdiff_t column) {
+  alignas(Floats) float sums[kTileRows * kTileColumns];
+  const Floats zeros = 0.0f;
+  zeros.store(sums);
+  tile.start = {sums, 0, 0};
+  tile.c = sums;
+  tile.c_stride = kTileColumns;
+  tile.low = -kInfinity;
+  tile.high = kInfinity;
+  multiply_tile(tile, columns);
+  finish_sums(epilogue, c, row, column, tile.rows, columns, sums, kTileColumns);
+}
 
-// When the strip has fewer than Rows rows, its last one stands in for the others.
-template <int Rows, int Vectors>
-EDGEKERN_INLINE void sum_tile(const Strip& strip, const float* panel,
-                              Floats (&sums)[Rows][Vectors]) {
-  ptrdiff_t row_offsets[Rows];
-  EDGEKERN_UNROLL
-  for (int i = 0; i < Rows; ++i) {
-    row_offsets[i] = (i < Rows - 1 ? i : strip.rows - 1) * strip.a.row_stride;
-    EDGEKERN_UNROLL
-    for (int j = 0; j < Vectors; ++j) sums[i][j] = 0.0f;
-  }
-  const float* a = strip.a.data;
-  const ptrdiff_t a_step = strip.a.column_stride;
-  const float* const end = panel + strip.depth * kTileColumns;
-  do {
-    Floats b[Vectors];
-    EDGEKERN_UNROLL
-    for (int j = 0; j < Vectors; ++j) b[j] = Floats::load(panel + j * kLanes);
-    EDGEKERN_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      const Floats factor = a[row_offsets[i]];
-      EDGEKERN_UNROLL
-      for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, b[j], sums[i][j]);
+// One strip of A, which `tile` holds, against the panels of one block of B.
+void multiply_strip(Tile& tile, ptrdiff_t row, Range columns, const Epilogue& epilogue,
+                    const Matrix<float>& c) {
+  const Matrix<const float> bias = corner(epilogue.bias, row, 0);
+  const bool fits_registers = is_tile_height(tile.rows) && c.column_stride == 1 &&
+                              bias.column_stride <= 1 && epilogue.alpha == 1 &&
+                              epilogue.beta == 1 && !epilogue.activation.curve;
+  alignas(Floats) float row_biases[kTileRows * kLanes];
+  if (bias.column_stride == 0) {
+    for (ptrdiff_t i = 0; i < tile.rows; ++i) {
+      Floats(bias.data[i * bias.row_stride]).store(row_biases + i * kLanes);
     }
-    a += a_step;
-    panel += kTileColumns;
-  } while (panel != end);
-}
-
-// Any tile of Rows or Rows - 1 rows, by way of the stack.
-template <int Rows, int Vectors>
-void multiply_any_tile(const Strip& strip, const float* panel, ptrdiff_t column,
-                       ptrdiff_t columns) {
-  Floats sums[Rows][Vectors];
-  sum_tile(strip, panel, sums);
-  alignas(Floats) float spilled[Rows * Vectors * kLanes];
-  EDGEKERN_UNROLL
-  for (int i = 0; i < Rows; ++i) {
-    EDGEKERN_UNROLL
-    for (int j = 0; j < Vectors; ++j) sums[i][j].store(spilled + (i * Vectors + j) * kLanes);
+    tile.start = {row_biases, kLanes, 0};
   }
-  finish_sums(strip.epilogue, strip.c, strip.row, column, strip.rows, columns, spilled,
-              Vectors * kLanes);
-}
-
-template <int Rows = kTileRows>
-EDGEKERN_INLINE void multiply_smallest_tile(const Strip& strip, const float* panel,
-                                            ptrdiff_t column, ptrdiff_t columns) {
-  if constexpr (Rows > 2) {
-    if (strip.rows <= Rows - 2) {
-      return multiply_smallest_tile<Rows - 2>(strip, panel, column, columns);
-    }
-  }
-  if (columns <= kTileColumns / 2) {
-    multiply_any_tile<Rows, kTileVectors / 2>(strip, panel, column, columns);
-  } else {
-    multiply_any_tile<Rows, kTileVectors>(strip, panel, column, columns);
-  }
-}
-
-bool finishes_in_registers(const Strip& strip) {
-  const ptrdiff_t bias_stride = strip.epilogue.bias.column_stride;
-  return strip.rows == kTileRows && strip.c.column_stride == 1 &&
-         (bias_stride == 0 || bias_stride == 1) && !strip.epilogue.activation.curve;
-}
-
-// A whole tile of a strip that finishes in registers.
-__attribute__((noinline)) void multiply_whole_tile(const Strip& strip, const float* panel,
-                                                   ptrdiff_t column) {
-  Floats sums[kTileRows][kTileVectors];
-  sum_tile(strip, panel, sums);
-
-  const Epilogue epilogue = strip.epilogue;
-  const Matrix<const float> bias = corner(epilogue.bias, strip.row, column);
-  const Matrix<float> c = corner(strip.c, strip.row, column);
-  EDGEKERN_UNROLL
-  for (int i = 0; i < kTileRows; ++i) {
-    const float* const offsets = bias.data + i * bias.row_stride;
-    EDGEKERN_UNROLL
-    for (int j = 0; j < kTileVectors; ++j) {
-      const Floats offset = bias.column_stride ? Floats::load(offsets + j * kLanes) : *offsets;
-      const Floats value = fma(sums[i][j], epilogue.alpha, offset * epilogue.beta);
-      clamp(value, epilogue.activation.low, epilogue.activation.high)
-          .store(c.data + i * c.row_stride + j * kLanes);
-    }
-  }
-}
-
-void multiply_strip(const Strip& strip, const float* panel, Range columns) {
-  const bool in_registers = finishes_in_registers(strip);
   for (ptrdiff_t column = columns.first; column < columns.last; column += kTileColumns) {
     const ptrdiff_t count = lesser(kTileColumns, columns.last - column);
-    if (in_registers && count == kTileColumns) {
-      multiply_whole_tile(strip, panel, column);
+    if (fits_registers && count % kLanes == 0) {
+      if (bias.column_stride != 0) tile.start = {bias.data + column, bias.row_stride, kLanes};
+      tile.c = corner(c, row, column).data;
+      multiply_tile(tile, count);
     } else {
-      multiply_smallest_tile(strip, panel, column, count);
+      multiply_on_the_side(tile, count, epilogue, c, row, column);
     }
-    panel += strip.depth * kTileColumns;
+    tile.panel += tile.depth * kTileColumns;
   }
 }
 
@@ -145,20 +76,17 @@ void pack_rows(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float*
   }
 }
 
-void pack_panel(Matrix<const float> b, ptrdiff_t depth, ptrdiff_t columns, float* panel) {
-  if (columns < kTileColumns) __builtin_memset(panel, 0, sizeof(float) * depth * kTileColumns);
-  if (b.row_stride == 1 && b.column_stride != 1) {
-    return transpose_words(b.data, b.column_stride, panel, kTileColumns, columns, depth);
+void pack_panel(const Matrix<const float>& b, ptrdiff_t depth, ptrdiff_t columns, float* panel) {
+  if (const ptrdiff_t rest = columns % kLanes) {
+    copy_matrix({&kZero, 0, 0}, {panel + columns - rest, kTileColumns, 1}, depth, kLanes);
   }
-  for (ptrdiff_t k = 0; k < depth; ++k, panel += kTileColumns) {
-    for (ptrdiff_t j = 0; j < columns; j += kLanes) {
-      load_strided(corner(b, k, j).data, b.column_stride, columns - j).store(panel + j);
-    }
-  }
+  copy_matrix(b, {panel, kTileColumns, 1}, depth, columns);
 }
 
 void pack_block(const Gemm& problem, Range depth, Range columns, float* panels) {
-  if (problem.pack_b) return problem.pack_b(problem.b_source, depth, columns, kTileColumns, panels);
+  if (problem.pack_b) {
+    return problem.pack_b(problem.b_layout, problem.b.data, depth, columns, kTileColumns, panels);
+  }
   const Matrix<const float> b = corner(problem.b, depth.first, columns.first);
   const ptrdiff_t width = length(columns);
   const ptrdiff_t by_rows = b.column_stride == 1 ? width / kTileColumns * kTileColumns : 0;
@@ -167,18 +95,6 @@ void pack_block(const Gemm& problem, Range depth, Range columns, float* panels) 
     pack_panel(corner(b, 0, column), length(depth), lesser(kTileColumns, width - column),
                panels + column * length(depth));
   }
-}
-
-// A strip whose rows are not contiguous would take a cache line for each step along k.
-Matrix<const float> pack_strip(const Strip& strip, float* packed) {
-  for (ptrdiff_t k = 0; k < strip.depth; ++k) {
-    for (ptrdiff_t i = 0; i < strip.rows; i += kLanes) {
-      const Floats part =
-          load_strided(corner(strip.a, i, k).data, strip.a.row_stride, strip.rows - i);
-      store_some(part, packed + k * kTileRows + i, kTileRows - i);
-    }
-  }
-  return {packed, 1, kTileRows};
 }
 
 // The first block along k adds the bias, the others add C so far, and the last one activates.
@@ -198,12 +114,23 @@ void multiply_block(const Gemm& problem, Range rows, Range columns, Range depth,
   pack_block(problem, depth, columns, panels);
 
   const Epilogue epilogue = epilogue_of_block(problem, depth);
+  // A strip whose rows are not contiguous would take a cache line for each step along k.
   const bool packs_strips = problem.a.column_stride != 1 && length(columns) > 2 * kTileColumns;
-  for (ptrdiff_t row = rows.first; row < rows.last; row += kTileRows) {
-    Strip strip{corner(problem.a, row, depth.first), length(depth), row,
-                lesser(kTileRows, rows.last - row),  epilogue,      problem.c};
-    if (packs_strips) strip.a = pack_strip(strip, panels + blocks.depth * blocks.width);
-    multiply_strip(strip, panels, columns);
+  float* const packed_strip = panels + blocks.depth * blocks.width;
+  Tile tile;
+  tile.depth = length(depth);
+  tile.c_stride = problem.c.row_stride;
+  tile.low = epilogue.activation.low;
+  tile.high = epilogue.activation.high;
+  for (ptrdiff_t row = rows.first; row < rows.last; row += tile.rows) {
+    tile.rows = strip_height(rows.last - row);
+    tile.a = corner(problem.a, row, depth.first);
+    tile.panel = panels;
+    if (packs_strips) {
+      copy_matrix(tile.a, {packed_strip, 1, kTileRows}, tile.rows, tile.depth);
+      tile.a = {packed_strip, 1, kTileRows};
+    }
+    multiply_strip(tile, row, columns, epilogue, problem.c);
   }
 }
 
@@ -224,7 +151,7 @@ __attribute__((noinline)) void multiply_on_stack(const Gemm& problem, Range rows
 
 }  // namespace
 
-TileShape gemm_tile_shape() { return {kTileRows, kTileColumns}; }
+TileShape gemm_tile_shape() { return {kTileRows, kTileColumns, kLanes}; }
 
 void gemm_packed(const Gemm& problem, Range rows, Range columns, GemmBlocks blocks) {
   if (!blocks.buffer) return multiply_on_stack(problem, rows, columns);

@@ -6,9 +6,9 @@
 
 namespace edgekern::cpu {
 
-// The part of C that is summed in registers.
+// The part of C that is summed in registers, each of which holds `lanes` columns.
 struct TileShape {
-  ptrdiff_t rows, columns;
+  ptrdiff_t rows, columns, lanes;
 };
 
 // B is packed `depth` rows by `width` columns at a time; `width` is a whole number of tiles.
@@ -20,11 +20,15 @@ struct GemmBlocks {
 
 // All but gemm_packed are for an A of few rows, where packing B would cost more than it saves.
 // gemm_dots needs unit strides along k in A and B; gemm_scaled_rows needs one along n in B.
-// gemm_packed uses the stack when `blocks.buffer` is null.
+// gemm_packed uses the stack when `blocks.buffer` is null. All ignore the batch.
+//
+// copy_matrix takes any strides.
 EDGEKERN_FOR_EACH_ISA(TileShape gemm_tile_shape();
                       void gemm_packed(const Gemm& problem, Range rows, Range columns,
                                        GemmBlocks blocks);
                       void gemm_dots(const Gemm& problem, Range rows, Range columns);
-                      void gemm_scaled_rows(const Gemm& problem, Range rows, Range columns);)
+                      void gemm_scaled_rows(const Gemm& problem, Range rows, Range columns);
+                      void copy_matrix(const Matrix<const float>& from, const Matrix<float>& to,
+                                       ptrdiff_t rows, ptrdiff_t columns);)
 
 }  // namespace edgekern::cpu

@@ -14,7 +14,8 @@ constexpr int kChunk = kSums * kLanes;
 using SumChunk = void (*)(const Gemm& problem, const float* a, const float* b, ptrdiff_t count,
                           float* sums);
 
-void multiply_in_chunks(const Gemm& problem, Range rows, Range columns, SumChunk sum_chunk) {
+__attribute__((noinline)) void multiply_in_chunks(const Gemm& problem, Range rows, Range columns,
+                                                  SumChunk sum_chunk) {
   alignas(Floats) float sums[kChunk] = {};
   for (ptrdiff_t column = columns.first; column < columns.last; column += kChunk) {
     const ptrdiff_t count = lesser(kChunk, columns.last - column);

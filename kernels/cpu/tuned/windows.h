@@ -1,9 +1,8 @@
-// The input windows of consecutive output positions, one position to a lane.
+// The input windows of a span of consecutive output positions, one position to a lane.
 //
-// Lanes run on from the end of one output row into the next, so narrow images fill vectors too.
 // For each tap, a mask leaves out the lanes that fall in the padding, so the input is never copied.
-// With stride 1 and as many outputs as inputs in a row, the lanes read neighbouring addresses even
-// across rows, and a tap is one masked load. With stride 2 it is two, within a row; else a gather.
+// With stride 1 a tap is one masked load, and with stride 2 it is two. A span ends with its row,
+// unless the next row's windows follow on in memory: then narrow images fill vectors too.
 #pragma once
 
 #include "cpu/convolution_problem.h"
@@ -12,22 +11,26 @@
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 
-// Unsigned, so that one comparison tests both borders, and lanes past the end may wrap.
+// Unsigned, so that one comparison tests both borders.
 using Coordinates = Vec<uint32_t>;
 
 // One tap of every window, as an offset from the start of an input channel.
-struct AdjacentTap {
-  Mask inside;
-  ptrdiff_t offset;
+template <int Stride>
+struct Tap {
+  EDGEKERN_INLINE Tap(Mask inside, ptrdiff_t offset) : inside(inside), offset(offset) {}
 
   EDGEKERN_INLINE Floats load(const float* channel) const {
     return load_where(inside, channel + offset);
   }
+
+  Mask inside;
+  ptrdiff_t offset;
 };
 
 // Every other element of two vectors.
-struct AlternateTap {
-  EDGEKERN_INLINE AlternateTap(Mask inside, ptrdiff_t offset)
+template <>
+struct Tap<2> {
+  EDGEKERN_INLINE Tap(Mask inside, ptrdiff_t offset)
       : low(interleave<0>(inside, Mask(0))), high(interleave<1>(inside, Mask(0))), offset(offset) {}
 
   EDGEKERN_INLINE Floats load(const float* channel) const {
@@ -39,115 +42,75 @@ struct AlternateTap {
   ptrdiff_t offset;
 };
 
-struct ScatteredTap {
-  Mask inside;
-  Vec<int32_t> offsets;
-
-  EDGEKERN_INLINE Floats load(const float* channel) const {
-    return gather_where(inside, channel, offsets);
-  }
-};
-
 class Windows {
  public:
-  EDGEKERN_INLINE Windows(const Convolution& problem, ptrdiff_t first_position)
-      : axes_(problem.axes), strides_(problem.input.axis_strides) {
-    uint32_t lanes[kSpatialAxes][kLanes];
-    uint32_t position[kSpatialAxes];
-    split(first_position, position);
-    for (int lane = 0; lane < kLanes; ++lane) {
-      for (int i = 0; i < kSpatialAxes; ++i) lanes[i][lane] = position[i];
-      for (int i = kSpatialAxes - 1; ++position[i] == narrow(axes_[i].output) && i > 0; --i) {
-        position[i] = 0;
-      }
+  __attribute__((noinline)) Windows(const Convolution& problem, ptrdiff_t position)
+      : planes_(problem.axes[0]), rows_(problem.axes[1]), columns_(problem.axes[2]) {
+    x_ = position % columns_.output;
+    y_ = position / columns_.output % rows_.output;
+    z_ = position / columns_.output / rows_.output;
+    runs_on_ = int64_t{rows_.stride} * columns_.input == int64_t{columns_.stride} * columns_.output;
+    uint32_t xs[kLanes], ys[kLanes];
+    for (uint32_t lane = 0, x = 0, y = 0; lane < kLanes; ++lane) {
+      xs[lane] = x;
+      ys[lane] = y;
+      if (++x == narrow(columns_.output)) x = 0, ++y;
     }
-    for (int i = 0; i < kSpatialAxes; ++i) positions_[i] = Coordinates::load(lanes[i]);
-    split(kLanes, step_);
+    lane_x_ = Coordinates::load(xs);
+    lane_y_ = Coordinates::load(ys);
   }
 
-  // Moves on by kLanes positions: an addition with carry, whose digits are the axes.
-  EDGEKERN_INLINE void advance() {
-    Coordinates carry = 0u;
-    EDGEKERN_UNROLL
-    for (int i = kSpatialAxes - 1; i > 0; --i) {
-      const Coordinates sum = positions_[i] + step_[i] + carry;
-      const Coordinates wraps = (sum >= narrow(axes_[i].output)).as<uint32_t>();
-      positions_[i] = sum - (wraps & narrow(axes_[i].output));
-      carry = wraps & 1u;
-    }
-    positions_[0] += step_[0] + carry;
+  EDGEKERN_INLINE bool skips_columns() const { return kLanes > 1 && columns_.stride == 2; }
+
+  // How many positions the span from here on can have.
+  EDGEKERN_INLINE ptrdiff_t span() const {
+    return lesser(kLanes, (runs_on_ ? rows_.output - y_ : 1) * columns_.output - x_);
   }
 
-  // Calls visit(number, tap) for each tap in row-major order. `tap` is of a type above.
-  template <typename Visit>
-  EDGEKERN_INLINE void for_each_tap(const Visit& visit) const {
-    Coordinates corners[kSpatialAxes];
-    Coordinates offsets = 0u;
-    EDGEKERN_UNROLL
-    for (int i = 0; i < kSpatialAxes; ++i) {
-      corners[i] = positions_[i] * narrow(axes_[i].stride) - narrow(axes_[i].padding);
-      offsets += corners[i] * narrow(strides_[i]);
-    }
-    const Mask live = positions_[0] < narrow(axes_[0].output);
-
-    const ptrdiff_t first = static_cast<int32_t>(offsets[0]);
-    const auto lanes_are_apart = [&](uint32_t distance) EDGEKERN_INLINE_LAMBDA {
-      return all((offsets - Coordinates::iota() * distance == offsets[0]) | ~live);
-    };
-
-    if (kLanes == 1 || lanes_are_apart(1)) {
-      return walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
-        return AdjacentTap{inside, first + shift};
-      });
-    }
-    if (lanes_are_apart(2)) {
-      return walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
-        return AlternateTap(inside, first + shift);
-      });
-    }
-    walk(corners, live, visit, [&](Mask inside, ptrdiff_t shift) EDGEKERN_INLINE_LAMBDA {
-      return ScatteredTap{inside, (offsets + narrow(shift)).as<int32_t>()};
-    });
+  EDGEKERN_INLINE void advance(ptrdiff_t positions) {
+    for (x_ += positions; x_ >= columns_.output; x_ -= columns_.output) ++y_;
+    if (y_ == rows_.output) y_ = 0, ++z_;
   }
 
- private:
-  static EDGEKERN_INLINE uint32_t narrow(ptrdiff_t value) { return static_cast<uint32_t>(value); }
+  // Calls visit(number, Tap<Stride>) for each tap of a span, in row-major order.
+  template <int Stride, typename Visit>
+  EDGEKERN_INLINE void for_each_tap(ptrdiff_t positions, const Visit& visit) const {
+    const Coordinates unwrapped = lane_x_ + narrow(x_);
+    const Coordinates wraps = (unwrapped >= narrow(columns_.output)).as<uint32_t>();
+    const Coordinates left = corner_of(columns_, unwrapped - (wraps & narrow(columns_.output)));
+    const Coordinates top = corner_of(rows_, lane_y_ + narrow(y_) - wraps);
+    const ptrdiff_t first_x = x_ * columns_.stride - columns_.padding;
+    const ptrdiff_t first_y = y_ * rows_.stride - rows_.padding;
 
-  EDGEKERN_INLINE void split(ptrdiff_t position, uint32_t (&digits)[kSpatialAxes]) const {
-    for (int i = kSpatialAxes - 1; i > 0; --i) {
-      digits[i] = narrow(position % axes_[i].output);
-      position /= axes_[i].output;
-    }
-    digits[0] = narrow(position);
-  }
-
-  // make_tap takes the lanes inside the input, and the tap's offset from its window's corner.
-  template <typename Visit, typename MakeTap>
-  EDGEKERN_INLINE void walk(const Coordinates (&corners)[kSpatialAxes], Mask live,
-                            const Visit& visit, const MakeTap& make_tap) const {
-    const auto inside = [&](int i, ptrdiff_t distance) EDGEKERN_INLINE_LAMBDA {
-      return corners[i] + narrow(distance) < narrow(axes_[i].input);
-    };
     ptrdiff_t number = 0;
-    for (ptrdiff_t d = 0; d < axes_[0].kernel; ++d) {
-      const ptrdiff_t z = d * axes_[0].dilation;
-      const Mask in_plane = live & inside(0, z);
-      for (ptrdiff_t h = 0; h < axes_[1].kernel; ++h) {
-        const ptrdiff_t y = h * axes_[1].dilation;
-        const Mask in_row = in_plane & inside(1, y);
-        for (ptrdiff_t w = 0; w < axes_[2].kernel; ++w) {
-          const ptrdiff_t x = w * axes_[2].dilation;
-          const ptrdiff_t shift = z * strides_[0] + y * strides_[1] + x * strides_[2];
-          visit(number++, make_tap(in_row & inside(2, x), shift));
+    for (ptrdiff_t d = 0; d < planes_.kernel; ++d) {
+      const ptrdiff_t z = z_ * planes_.stride - planes_.padding + d * planes_.dilation;
+      const bool is_inside = z >= 0 && z < planes_.input;
+      const Mask in_plane = first_lanes(is_inside ? positions : 0);
+      for (ptrdiff_t h = 0; h < rows_.kernel; ++h) {
+        const ptrdiff_t y = h * rows_.dilation;
+        const Mask in_row = in_plane & (top + narrow(y) < narrow(rows_.input));
+        const ptrdiff_t row = ((is_inside ? z : 0) * rows_.input + first_y + y) * columns_.input;
+        for (ptrdiff_t w = 0, x = 0; w < columns_.kernel; ++w, x += columns_.dilation) {
+          const Mask inside = in_row & (left + narrow(x) < narrow(columns_.input));
+          visit(number++, Tap<Stride>(inside, row + first_x + x));
         }
       }
     }
   }
 
-  const ConvolutionAxis* axes_;
-  const ptrdiff_t* strides_;
-  Coordinates positions_[kSpatialAxes];
-  uint32_t step_[kSpatialAxes];
+ private:
+  static EDGEKERN_INLINE uint32_t narrow(ptrdiff_t value) { return static_cast<uint32_t>(value); }
+
+  static EDGEKERN_INLINE Coordinates corner_of(const ConvolutionAxis& axis, Coordinates outputs) {
+    return outputs * narrow(axis.stride) - narrow(axis.padding);
+  }
+
+  // Where each lane lies from the first, when that starts a row.
+  Coordinates lane_x_, lane_y_;
+  const ConvolutionAxis planes_, rows_, columns_;
+  ptrdiff_t x_, y_, z_;
+  bool runs_on_;
 };
 
 }  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA

@@ -1,6 +1,6 @@
 // addmm and linear_act, and through them the GEMM.
 #include "cpu/isa.h"
-#include "cpu/ops/addmm.cpp"
+#include "cpu/ops/matrix_products.cpp"
 #include "cpu/ops/linear_act.cpp"
 #include "support.h"
 

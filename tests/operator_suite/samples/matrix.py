@@ -1,5 +1,7 @@
 """Matrix products, convolution, pooling and resampling."""
 
+import contextlib
+
 import torch
 import torch.nn.functional as F
 
@@ -34,6 +36,18 @@ def addmm(draw):
     return [draw.tensor(*bias, special=True), draw.tensor(m, k, special=True), mat2, beta, alpha]
 
 
+@samples("mm.out")
+def mm(draw):
+    m, n, k = (draw.size(draw.rarely(20, 150)) for _ in range(3))
+    return [draw.tensor(m, k, special=True), draw.tensor(draw.rarely(k, k + 1), n)]
+
+
+@samples("bmm.out")
+def bmm(draw):
+    batch, m, n, k = draw.size(5), draw.size(14), draw.size(40), draw.size(20)
+    return [draw.tensor(batch, m, k), draw.tensor(draw.rarely(batch, batch + 1), k, n)]
+
+
 @samples("convolution.out")
 def convolution(draw):
     axes, transposed = draw.randint(1, 3), draw.random() < 0.3
@@ -50,6 +64,19 @@ def convolution(draw):
     extra = draw.per_axis(axes, 0, int(transposed and draw.flag()))
     bias, padding = draw.optional(groups * outputs), draw.per_axis(axes, 0, 2)
     return [x, weight, bias, stride, padding, dilation, transposed, extra, draw.rarely(groups, 0)]
+
+
+@samples("convolution_backward.out")
+def convolution_backward(draw):
+    while True:
+        x, weight, _, *geometry = convolution(draw)
+        with contextlib.suppress(RuntimeError):
+            sizes = list(torch.ops.aten.convolution(x, weight, None, *geometry).shape)
+            if x.size(1) > 0:
+                break
+    # For the bias's gradient alone, PyTorch checks neither shapes nor dtypes.
+    mask = [*draw.choice([(True, True), (True, False), (False, True)]), draw.flag()]
+    return [draw.tensor(*sizes), x, weight, [sizes[1]], *geometry, mask]
 
 
 def _activation(draw):
