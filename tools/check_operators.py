@@ -1,4 +1,4 @@
-"""Compares some built-in operators with PyTorch, and keeps the build and the cases for next time."""
+"""Compares some built-in operators with PyTorch. The build and the cases are kept."""
 
 import argparse
 import sys

@@ -172,6 +172,8 @@ class Call:
             results = reference(*arguments.values())
         else:
             results = _invoke(target.functional, arguments)
+        if any(size < 0 for tensor in tensors_in(results) for size in tensor.shape):
+            raise ValueError("PyTorch overlooks a negative size in an empty result")
         results = results if len(target.outs) > 1 else [results]
         written = {out.name: result for out, result in zip(target.outs, results, strict=False)}
         return written | {name: arguments[name] for name in target.updated}

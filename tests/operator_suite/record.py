@@ -26,10 +26,14 @@ FEWEST_ANSWERS = 20
 _REAL = {scalar_type(dtype) for dtype in REAL}
 
 
+def _crashes_pytorch(call):
+    return call.target.name.endswith(".no_stats_out") and not call["training"]
+
+
 def _answer(call):
     """PyTorch's results, or else the outcome that we owe."""
     try:
-        if differences.covers(call):
+        if differences.covers(call) or _crashes_pytorch(call):
             return Outcome.SURVIVES
         try:
             return call.evaluate()
