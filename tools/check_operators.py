@@ -1,6 +1,7 @@
 """Compares some built-in operators with PyTorch. The build and the cases are kept."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def main():
     parser.add_argument("--folder", type=Path, default=ROOT / "build/operators")
     parser.add_argument("--show", default="3", help="how many failures to list for each operator")
     options = parser.parse_args()
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # Odd samples make it warn.
 
     names = {}
     for pattern in options.patterns:

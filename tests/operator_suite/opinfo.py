@@ -19,6 +19,7 @@ _REACHED_BY = {
     "_to_copy": "to",
     "convolution": "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
     "copy": "pad.circular",
+    "copy_": "pad.circular",
     "grid_sampler_2d": "grid_sample",
     "index": "getitem",
     "lift_fresh_copy": "getitem",
@@ -64,10 +65,11 @@ class _Recorder(TorchDispatchMode):
 
 
 def _infos(target):
+    """Their places in op_db."""
     names = {_stem(target.base), *_REACHED_BY.get(target.base, "").split()}
     return [
-        info
-        for info in op_db
+        index
+        for index, info in enumerate(op_db)
         if not info.name.startswith(("masked.", "sparse.", "linalg.", "special."))
         and "triton" not in info.variant_test_name
         and names & {_stem(info.name), f"{_stem(info.name)}.{info.variant_test_name}"}
@@ -81,7 +83,8 @@ def _samples(index, dtype):
     if dtype is None:
         errors = info.error_inputs("cpu") if info.error_inputs_func else ()
         return [error.sample_input for error in errors]
-    return list(info.sample_inputs("cpu", dtype)) if dtype in info.dtypes else []
+    found = info.sample_inputs("cpu", dtype) if dtype in info.dtypes else ()
+    return list(itertools.islice(found, None if dtype == torch.float32 else 100))
 
 
 def calls(target, limit):
@@ -89,8 +92,8 @@ def calls(target, limit):
     if target.functional is None:
         return []
     recorder = _Recorder(target)
-    for info, dtype in itertools.product(_infos(target), (*REAL, *OTHERS[:2], None)):
-        samples = list(enumerate(_samples(op_db.index(info), dtype)))
+    for index, dtype in itertools.product(_infos(target), (*REAL, *OTHERS[:2], None)):
+        info, samples = op_db[index], list(enumerate(_samples(index, dtype)))
         count = limit if dtype in (torch.float32, None) else limit // 10
         for number, sample in random.Random(str(dtype)).sample(samples, min(count, len(samples))):
             recorder.origin = f"OpInfo {info.full_name} {'sample' if dtype else 'error'} {number}"

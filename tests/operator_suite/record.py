@@ -23,17 +23,21 @@ from operator_suite.case_file import Outcome, Role, Slot
 RUNS = int(os.environ.get("EDGEKERN_FUZZ_RUNS", "200"))
 # An operator with fewer calls that have an answer is not tested enough.
 FEWEST_ANSWERS = 20
+_LARGEST_RESULT = 400_000
 _REAL = {scalar_type(dtype) for dtype in REAL}
 
 
-def _crashes_pytorch(call):
+def _overwhelms_pytorch(call):
+    if call.target.base == "arange":
+        span = abs(call["end"] - call.arguments.get("start", 0))
+        return span > abs(call.arguments.get("step", 1)) * _LARGEST_RESULT
     return call.target.name.endswith(".no_stats_out") and not call["training"]
 
 
 def _answer(call):
     """PyTorch's results, or else the outcome that we owe."""
     try:
-        if differences.covers(call) or _crashes_pytorch(call):
+        if differences.covers(call) or _overwhelms_pytorch(call):
             return Outcome.SURVIVES
         try:
             return call.evaluate()
@@ -150,6 +154,11 @@ def _faults(target, answered, undeclared):
         yield f"only {len(answered)} calls have an answer: add some in samples/"
 
 
+def _is_huge(answer):
+    results = [] if isinstance(answer, Outcome) else answer.values()
+    return any(x.numel() > _LARGEST_RESULT for result in results for x in tensors_in(result))
+
+
 def _calls(target):
     """Each call, with PyTorch's results or the outcome that we owe."""
     seed = zlib.crc32(target.name.encode())
@@ -158,7 +167,8 @@ def _calls(target):
     calls = [(call, _answer(call)) for call in (*from_opinfo, *samples.calls(target, RUNS // 3))]
     if valid := [call for call, answer in calls if not isinstance(answer, Outcome)]:
         varied = variations.of(valid, samples.Draw(seed), max(1, RUNS // 200))
-        calls += [(call, _answer(call)) for call in varied]
+        answers = ((call, _answer(call)) for call in varied)
+        calls += [(call, answer) for call, answer in answers if not _is_huge(answer)]
     return calls
 
 

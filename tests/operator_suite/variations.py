@@ -97,26 +97,33 @@ def _redrawn(tensor, shape):
 def _enlarged(call, draw, elements):
     """Gives one or two sizes a larger value wherever they stand. PyTorch may well refuse that."""
     tensors = [tensor for value in call.arguments.values() for tensor in tensors_in(value)]
-    shapes = [tuple(tensor.shape) for tensor in tensors] or [call.arguments.get("size", ())]
+    lists = {
+        name: value
+        for name, value in call.arguments.items()
+        if name in ("size", "normalized_shape") and isinstance(value, list)
+    }
+    shapes = [*(tensor.shape for tensor in tensors), *lists.values()]
     sizes = sorted({size for shape in shapes for size in shape if size > 1})
     if not sizes:
         return
-    chosen = draw.sample(sizes, min(len(sizes), draw.randint(1, 2)))
+    chosen = draw.sample(sizes, min(len(sizes), 2 if elements == _MANY else draw.randint(1, 2)))
+    broadcast = [max(at) for at in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
     room = (
-        (elements / math.prod(shape)) ** (1 / count)
-        for shape in shapes
+        (elements / abs(math.prod(shape))) ** (1 / count)
+        for shape in (*shapes, broadcast)
         if (count := sum(size in chosen for size in shape)) and math.prod(shape)
     )
     factor = min(room, default=0)
-    new = {size: max(size, int(size * factor) | 1) for size in chosen}
+    # A result may grow with the square of a size.
+    most = _MANY if len(broadcast) == 1 else 600
+    new = {size: max(size, min(int(size * factor), most) | 1) for size in chosen}
 
     def grow(tensor):
         shape = [new.get(size, size) for size in tensor.shape]
         return tensor if shape == list(tensor.shape) else _redrawn(tensor, shape)
 
     changes = {name: map_tensors(grow, value) for name, value in call.arguments.items()}
-    for name in {"size", "normalized_shape"} & changes.keys():
-        changes[name] = [new.get(size, size) for size in changes[name]]
+    changes |= {name: [new.get(size, size) for size in value] for name, value in lists.items()}
     yield call.varied("enlarged", **changes)
 
 
