@@ -9,11 +9,16 @@ import edgekern.language as tl
 from edgekern.language.extra import libdevice
 
 BLOCK = 256
-# In units in the last place, in the order that `functions` stores them.
+# In units in the last place.
 BOUNDS = {
-    **{"exp": 1.5, "exp2": 1.5, "log": 1.5, "log2": 2.5, "tanh": 9, "erf": 9},
-    **{"sqrt": 0.5, "rsqrt": 1.5, "floor": 0, "ceil": 0, "trunc": 0, "round": 0},
+    **dict.fromkeys(["floor", "ceil", "trunc", "rint"], 0),
+    **dict.fromkeys(["exp", "exp2", "log", "rsqrt"], 1.5),
+    **dict.fromkeys(["log2", "log10", "log1p", "expm1", "sin", "cos"], 2.5),
+    **dict.fromkeys(["tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"], 4),
+    **{"sqrt": 0.5, "tanh": 9, "erf": 9},
 }
+PAIR_BOUNDS = {"fmod": 0, "pow": 1, "atan2": 4}
+SPECIAL = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 0.5, 2, 2.5, -2.5, -3, 128, -150])
 
 
 @pytest.fixture(params=[{}, {"isa": "generic"}], ids=["host", "generic"])
@@ -22,41 +27,53 @@ def options(request):
 
 
 @edgekern.jit
-def functions(x, out, n, BLOCK: tl.constexpr):
+def functions(x, y, out, n, NAMES: tl.constexpr, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    v = tl.load(x + i)
-    smooth = (tl.exp(v), tl.exp2(v), tl.log(v), tl.log2(v), libdevice.tanh(v), tl.erf(v))
-    sharp = (
-        tl.sqrt(v),
-        tl.rsqrt(v),
-        tl.floor(v),
-        tl.ceil(v),
-        libdevice.trunc(v),
-        libdevice.rint(v),
-    )
-    for k in tl.static_range(6):
-        tl.store(out + k * n + i, smooth[k])
-        tl.store(out + (6 + k) * n + i, sharp[k])
+    operands = (tl.load(x + i),) if y is None else (tl.load(x + i), tl.load(y + i))
+    for k in tl.static_range(len(NAMES)):
+        tl.store(out + k * n + i, getattr(libdevice, NAMES[k])(*operands))
 
 
 def sampled_floats():
     """Every 4,099th bit pattern, and the special values."""
     x = np.arange(0, 2**32, 4099, dtype=np.uint64).astype(np.uint32).view(np.float32)
-    special = np.float32([0, -0.0, np.inf, -np.inf, 1, 0.5, 2.5, -2.5, 128, -150, 2**23 + 1])
-    return np.concatenate([special, x])[: len(x) // BLOCK * BLOCK]
+    return np.concatenate([SPECIAL, np.float32([2**23 + 1]), x])[: len(x) // BLOCK * BLOCK]
+
+
+def assert_within(bounds, options, x, y=None):
+    out = np.empty((len(bounds), len(x)), np.float32)
+    functions[(len(x) // BLOCK,)](x, y, out, len(x), tuple(bounds), BLOCK, **options)
+    operands = [torch.from_numpy(each).double() for each in (x, y) if each is not None]
+    errors = {}
+    for name, ours in zip(bounds, out, strict=True):
+        exact = getattr(torch, {"rint": "round"}.get(name, name))(*operands)
+        rounded = exact.float().numpy()
+        finite, zero = np.isfinite(rounded), exact.numpy() == 0
+        np.testing.assert_array_equal(ours[~finite], rounded[~finite], err_msg=name)
+        np.testing.assert_array_equal(np.signbit(ours[zero]), np.signbit(rounded[zero]), name)
+        last_place = np.ldexp(1.0, np.maximum(np.frexp(exact.numpy()[finite])[1] - 24, -149))
+        errors[name] = (abs(ours[finite] - exact.numpy()[finite]) / last_place).max()
+    assert {name: error for name, error in errors.items() if not error <= bounds[name]} == {}
 
 
 def test_vector_math_is_within_its_bounds(options):
-    x = sampled_floats()
-    out = np.empty((len(BOUNDS), len(x)), np.float32)
-    functions[(len(x) // BLOCK,)](x, out, len(x), BLOCK, **options)
-    for (name, bound), ours in zip(BOUNDS.items(), out, strict=True):
-        exact = getattr(torch, name)(torch.from_numpy(x).double())
-        rounded = exact.float().numpy()
-        finite = np.isfinite(rounded)
-        np.testing.assert_array_equal(ours[~finite], rounded[~finite], err_msg=name)
-        last_place = np.ldexp(1.0, np.maximum(np.frexp(exact.numpy()[finite])[1] - 24, -149))
-        assert (abs(ours[finite] - exact.numpy()[finite]) / last_place).max() <= bound, name
+    assert_within(BOUNDS, options, sampled_floats())
+
+
+def test_functions_of_two_are_within_their_bounds(options):
+    random, wide = np.random.default_rng(0), sampled_floats()[::8]
+    modest = (random.standard_normal(len(wide)) * 8).astype(np.float32)
+    pairs = [
+        [each.ravel() for each in np.meshgrid(SPECIAL, SPECIAL)],
+        (wide, random.permutation(wide)),
+        (wide, modest / 8),
+        (modest, random.permutation(modest)),
+        (modest, np.rint(random.permutation(modest))),
+        (1 + modest / 1024, random.permutation(modest) * 1024),
+    ]
+    x, y = (np.concatenate(side) for side in zip(*pairs, strict=True))
+    count = len(x) // BLOCK * BLOCK
+    assert_within(PAIR_BOUNDS, options, x[:count], y[:count])
 
 
 @edgekern.jit
