@@ -102,7 +102,7 @@ def _agreeing(call, results, precise, is_exact):
 
 
 def _rank(call):
-    return max((x.dim() for x in call.operands), default=len(call.arguments.get("size", ())))
+    return max([x.dim() for x in call.operands] or [len(call.arguments.get("size", ()))])
 
 
 def _unanswered(call, outcome, forms):
