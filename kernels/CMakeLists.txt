@@ -68,6 +68,14 @@ add_library(edgekern_kernels STATIC
   cpu/linear.cpp
   cpu/loop_nest.cpp
   cpu/matrix_product.cpp
+  cpu/movement/converting_copy.cpp
+  cpu/movement/flattened.cpp
+  cpu/movement/generate.cpp
+  cpu/movement/lookup.cpp
+  cpu/movement/movers.cpp
+  cpu/movement/nonzeros.cpp
+  cpu/movement/random.cpp
+  cpu/shape.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
@@ -99,6 +107,7 @@ _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/gemm.cpp
   cpu/tuned/gemm_copy.cpp
   cpu/tuned/gemv.cpp
+  cpu/tuned/transpose.cpp
   cpu/tuned/lines.cpp)
 
 _edgekern_kernel_flags(flags)

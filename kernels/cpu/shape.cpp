@@ -2,8 +2,12 @@
 
 namespace edgekern::cpu {
 
-Shape::Shape(ArrayRef<SizesType> sizes) {
-  for (const SizesType size : sizes) append(size);
+Shape::Shape(ArrayRef<SizesType> sizes) : ok_(sizes.size() <= kMaxDim) {
+  if (!ok_) return;
+  for (const SizesType size : sizes) {
+    ok_ &= size >= 0;
+    sizes_[rank_++] = size;
+  }
 }
 
 Shape::Shape(IntArrayRef sizes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/loop_nest.h"
+#include "cpu/resources.h"
 #include "edgekern/context.h"
 #include "edgekern/tensor.h"
 
@@ -10,7 +11,38 @@ namespace edgekern::cpu {
 // Copies one element of 1, 2, 4, 8 or 16 bytes at each step of `loops`, whose strides count
 // elements. Source and destination do not overlap.
 void strided_copy(const KernelContext& context, const void* from, void* to, size_t element_size,
-                  LoopNest loops);
+                  const LoopNest& loops);
+
+// The same for one loop, on the calling thread.
+void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& line);
+
+// The same for `count` neighbouring elements.
+void copy_dense(const KernelContext& context, const void* from, void* to, size_t element_size,
+                ptrdiff_t count);
+
+// Splits a nest among threads. Calls body(offset in the source, offset in the destination, nest)
+// for each part, with a merged nest that the body may take apart.
+template <typename Body>
+void share_nest(const KernelContext& context, const LoopNest& loops, const Body& body) {
+  constexpr ptrdiff_t kEnoughSteps = 32;
+  int split = 0;
+  ptrdiff_t elements = 1;
+  for (int index = 0; index < loops.depth(); ++index) {
+    elements *= loops[index].size;
+    if (loops[split].size < lesser(kEnoughSteps, loops[index].size)) split = index;
+  }
+  const Loop shared = loops.depth() > 0 ? loops[split] : Loop{};
+  const bool has_threads = context.num_threads() > 1;
+  share_work(context, shared.size, has_threads ? elements / shared.size : 1, [&](Range steps) {
+    LoopNest part;
+    for (int index = 0; index < loops.depth(); ++index) {
+      part.add(index == split ? Loop{length(steps), shared.from_stride, shared.to_stride}
+                              : loops[index]);
+    }
+    part.merge();
+    body(steps.first * shared.from_stride, steps.first * shared.to_stride, part);
+  });
+}
 
 // The elements of `self` in the dim order of `out`, which has the same sizes and dtype: its own
 // if the layouts agree, and otherwise a copy in `out`. A kernel that can work in place then needs

@@ -1,70 +1,51 @@
-// Squares of four by four fit the vectors that every x86-64 and AArch64 processor has, so one
-// baseline version serves all paths.
+// Every x86-64 and AArch64 processor has vectors of 16 bytes, so one baseline version serves all
+// paths. Only words get wider vectors.
 #include "cpu/transpose.h"
 
-#include "cpu/basics.h"
-#include "simd/shuffle.h"
+#include "cpu/transpose_squares.h"
+#include "cpu/tuned/transpose.h"
 
 namespace edgekern::cpu {
 namespace {
 
-using simd::Vec;
-
 #if defined(__SSE2__) || defined(__ARM_NEON)
-constexpr int kSide = 4;
+constexpr ptrdiff_t kVectorBytes = 16;
 #else
-constexpr int kSide = 1;
+constexpr ptrdiff_t kVectorBytes = 0;
 #endif
-// So many words fill a cache line, which is then written at one go.
-constexpr ptrdiff_t kBand = 16;
 
-template <int Side>
-EDGEKERN_INLINE void transpose_square(const float* from, ptrdiff_t from_stride, float* to,
-                                      ptrdiff_t to_stride) {
-  using Row = Vec<float, Side>;
-  Row rows[Side];
-  EDGEKERN_UNROLL
-  for (int i = 0; i < Side; ++i) rows[i] = Row::load(from + i * from_stride);
-  if constexpr (Side == 4) {
-    EDGEKERN_UNROLL
-    for (int round = 0; round < 2; ++round) {
-      const Row a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-      rows[0] = simd::interleave<0>(a, c);
-      rows[1] = simd::interleave<1>(a, c);
-      rows[2] = simd::interleave<0>(b, d);
-      rows[3] = simd::interleave<1>(b, d);
-    }
-  }
-  EDGEKERN_UNROLL
-  for (int i = 0; i < Side; ++i) rows[i].store(to + i * to_stride);
-}
+#ifdef __OPTIMIZE_SIZE__
+constexpr bool kOnlyWords = true;
+#else
+constexpr bool kOnlyWords = kVectorBytes == 0;
+#endif
 
-template <int Side>
-void transpose_part(const float* from, ptrdiff_t from_stride, float* to, ptrdiff_t to_stride,
-                    Range rows, Range columns) {
-  for (ptrdiff_t band = rows.first; band < rows.last; band += kBand) {
-    const ptrdiff_t band_end = lesser(band + kBand, rows.last);
-    for (ptrdiff_t j = columns.first; j < columns.last; j += Side) {
-      for (ptrdiff_t i = band; i < band_end; i += Side) {
-        transpose_square<Side>(from + i * from_stride + j, from_stride, to + j * to_stride + i,
-                               to_stride);
-      }
-    }
-  }
+template <typename T>
+void transpose_vectors(const Transposition& matrix) {
+  transpose_squares<T, greater(1, kVectorBytes / sizeof(T))>(matrix);
 }
 
 }  // namespace
 
-// Vec moves bytes, so treating the words as floats changes no bits and breaks no aliasing rule.
+bool has_vector_transpose(ptrdiff_t element_size, ptrdiff_t side) {
+  if (kOnlyWords && element_size != 4) return false;
+  return element_size < kVectorBytes && side * element_size >= kVectorBytes;
+}
+
+void transpose(ptrdiff_t element_size, const Transposition& matrix) {
+  if constexpr (!kOnlyWords) {
+    if (element_size == 1) return transpose_vectors<uint8_t>(matrix);
+    if (element_size == 2) return transpose_vectors<uint16_t>(matrix);
+    if (element_size == 8) return transpose_vectors<uint64_t>(matrix);
+  }
+  if (!EDGEKERN_TUNED(transpose_wide)(matrix)) transpose_vectors<float>(matrix);
+}
+
 void transpose_words(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_t to_stride,
                      ptrdiff_t rows, ptrdiff_t columns) {
-  const auto* const in = static_cast<const float*>(from);
-  auto* const out = static_cast<float*>(to);
-  const ptrdiff_t whole_rows = rows / kSide * kSide;
-  const ptrdiff_t whole_columns = columns / kSide * kSide;
-  transpose_part<kSide>(in, from_stride, out, to_stride, {0, whole_rows}, {0, whole_columns});
-  transpose_part<1>(in, from_stride, out, to_stride, {0, whole_rows}, {whole_columns, columns});
-  transpose_part<1>(in, from_stride, out, to_stride, {whole_rows, rows}, {0, columns});
+  const Transposition matrix{from, from_stride, to, to_stride, rows, columns};
+  if (has_vector_transpose(4, lesser(rows, columns))) return transpose(4, matrix);
+  transpose_squares<float, 1>(matrix);
 }
 
 }  // namespace edgekern::cpu

@@ -1,5 +1,6 @@
 #include "cpu/view.h"
 
+#include "cpu/dtypes.h"
 #include "cpu/strided_copy.h"
 
 namespace edgekern::cpu {
@@ -24,7 +25,7 @@ void View::set_dense_strides(const DimOrderType* order) {
 }
 
 View& View::narrow(ptrdiff_t dim, ptrdiff_t start, ptrdiff_t length, ptrdiff_t step) {
-  if (length > 0) data_ = data() + start * strides_[dim] * element_size();
+  if (length > 0) data_ = element(start * strides_[dim]);
   if (length > 1) strides_[dim] *= step;
   shape_.set(dim, length);
   return *this;
@@ -60,6 +61,13 @@ View& View::split(ptrdiff_t dim, ptrdiff_t inner) {
   return narrow(dim, 0, size(dim) / inner, inner).insert(dim + 1, inner, stride);
 }
 
+View& View::as_real() {
+  if (!is_complex(dtype_)) return *this;
+  dtype_ = real_dtype(dtype_);
+  for (ptrdiff_t dim = 0; dim < rank(); ++dim) strides_[dim] *= 2;
+  return insert(rank(), 2, !empty());
+}
+
 bool View::expand(const Shape& shape) {
   if (rank() > shape.rank() || !shape.ok()) return false;
   while (rank() < shape.rank()) insert(0);
@@ -71,28 +79,34 @@ bool View::expand(const Shape& shape) {
   return shape_.ok();
 }
 
-bool copy(KernelContext& context, const View& from, const View& to) {
-  EDGEKERN_CHECK(context, from.dtype() == to.dtype(), InvalidType, false,
-                 "the input and the output must have one dtype");
-  EDGEKERN_CHECK(context, from.shape().ok() && to.shape().ok(), InvalidArgument, false,
+Pairing pair_up(KernelContext& context, const View& from, const View& to, LoopNest& loops) {
+  EDGEKERN_CHECK(context, from.shape().ok() && to.shape().ok(), InvalidArgument, Pairing::failed,
                  "the tensors have too many dimensions");
   const ptrdiff_t added = to.rank() - from.rank();
-  bool fits = added >= 0, is_empty = false, is_in_place = from.data() == to.data();
-  LoopNest loops;
+  bool fits = added >= 0, is_in_place = from.data() == to.data() && from.dtype() == to.dtype();
+  const bool is_empty = to.empty();
   for (ptrdiff_t dim = 0; fits && dim < to.rank(); ++dim) {
     const bool repeats = dim < added || from.size(dim - added) == 1;
     const Loop loop{to.size(dim), repeats ? 0 : from.stride(dim - added), to.stride(dim)};
     fits = repeats || from.size(dim - added) == loop.size;
-    is_empty |= loop.size == 0;
-    is_in_place &= loop.size == 1 || loop.from_stride == loop.to_stride;
-    if (!is_empty) loops.add(loop);
+    if (is_empty || loop.size == 1) continue;
+    is_in_place &= loop.from_stride == loop.to_stride;
+    loops.add(loop);
   }
-  EDGEKERN_CHECK(context, fits, InvalidArgument, false,
+  EDGEKERN_CHECK(context, fits, InvalidArgument, Pairing::failed,
                  "the source does not broadcast to its destination");
-  if (!is_empty && !is_in_place) {
+  return is_empty || is_in_place ? Pairing::needless : Pairing::ready;
+}
+
+bool copy(KernelContext& context, const View& from, const View& to) {
+  EDGEKERN_CHECK(context, from.dtype() == to.dtype(), InvalidType, false,
+                 "the input and the output must have one dtype");
+  LoopNest loops;
+  const Pairing pairing = pair_up(context, from, to, loops);
+  if (pairing == Pairing::ready) {
     strided_copy(context, from.data(), to.data(), element_size(to.dtype()), loops);
   }
-  return true;
+  return pairing != Pairing::failed;
 }
 
 void fill(KernelContext& context, const View& to, const void* element) {

@@ -18,7 +18,7 @@ EDGEKERN_INLINE Vec<T, N> shuffle(Vec<T, N> a, Vec<T, N> b) {
 #if defined(__clang__)
     return Vec<T, N>::from_raw(__builtin_shufflevector(a.raw, b.raw, Lanes...));
 #else
-    using Numbers = typename Vec<T, N>::Mask::Raw;
+    using Numbers = decltype(a.raw < b.raw);
     return Vec<T, N>::from_raw(__builtin_shuffle(a.raw, b.raw, Numbers{Lanes...}));
 #endif
   }

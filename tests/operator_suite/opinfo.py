@@ -55,7 +55,9 @@ class _Recorder(TorchDispatchMode):
         if _stem(target.base) in (stem, _STANDS_FOR.get(stem)):
             given = {a.name: a.default_value for a in schema.arguments if a.has_default_value()}
             given |= dict(zip((a.name for a in schema.arguments), args, strict=False)) | kwargs
-            if call := target.bind(given, self.origin):
+            # Without its start, one of arange's faulty samples is valid, and takes 12 GB.
+            loses_start = target.name == "aten::arange.out" and given.get("start", 0) != 0
+            if not loses_start and (call := target.bind(given, self.origin)):
                 self.calls.append(call)
         composite = torch._C.DispatchKey.CompositeImplicitAutograd
         if torch._C._dispatch_has_kernel_for_dispatch_key(function.name(), composite):

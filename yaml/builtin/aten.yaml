@@ -28,11 +28,3 @@
     - arg_meta: {self: [Float, any], out: [Float, any]}
       kernel_name: edgekern::avg_pool2d_out
       source: avg_pool2d.cpp
-
-# Takes every dtype and dim order.
-- op: permute_copy.out
-  signature: edgekern
-  kernels:
-    - arg_meta: null
-      kernel_name: edgekern::permute_copy_out
-      source: permute_copy.cpp

@@ -14,6 +14,9 @@ void edgekern_platform_log(const char* operator_name, const edgekern_status* sta
 /* Stops on a broken precondition, and must not return. Only EDGEKERN_DEBUG_CHECKS calls it. */
 void edgekern_platform_abort(const char* file, int line, const char* condition);
 
+/* Seeds one call of a random operator. The default counts the calls, from 0 in every process. */
+uint64_t edgekern_platform_random_seed(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,231 @@
+#include "cpu/movement/lookup.h"
+
+#include "cpu/movement/flattened.h"
+#include "cpu/movement/nonzeros.h"
+#include "cpu/resources.h"
+
+namespace edgekern::cpu {
+namespace {
+
+// Calls visit(index, its first dimension in the table, its place in the list).
+template <typename Visit>
+void for_each_index(const Lookup& lookup, const Visit& visit) {
+  ptrdiff_t dim = lookup.first_dim;
+  for (size_t slot = 0; slot < lookup.indices.size(); ++slot) {
+    const std::optional<Tensor> index = lookup.indices[slot];
+    if (index) visit(*index, dim, slot);
+    dim += index && is_mask(*index) ? index->dim() : 1;
+  }
+}
+
+template <typename T>
+bool all_within(const Tensor& index, int64_t low, int64_t high) {
+  const T* const values = index.const_data_ptr<T>();
+  const auto span = static_cast<uint64_t>(high - low);
+  bool within = true;
+  for (ptrdiff_t i = index.numel(); i-- > 0;) {
+    within &= static_cast<uint64_t>(values[i]) - static_cast<uint64_t>(low) < span;
+  }
+  return within;
+}
+
+bool check_index(KernelContext& context, const Tensor& index, int64_t low, int64_t high,
+                 const Tensor& out) {
+  EDGEKERN_CHECK(context, !overlap(index, out), InvalidArgument, false,
+                 "an index overlaps the output");
+  if (is_mask(index)) return true;
+  EDGEKERN_CHECK(context, is_index(index), InvalidType, false, "indices must be Long or Int");
+  const auto within = index.dtype() == ScalarType::Long ? all_within<int64_t> : all_within<int32_t>;
+  EDGEKERN_CHECK(context, within(index, low, high), InvalidArgument, false,
+                 "an index is out of range");
+  return true;
+}
+
+bool check_indices(KernelContext& context, const Lookup& lookup, const Tensor& out) {
+  bool ok = true;
+  for_each_index(lookup, [&](const Tensor& index, ptrdiff_t dim, size_t) {
+    const int64_t size = lookup.table.size(dim);
+    ok = ok && check_index(context, index, lookup.allows_negative ? -size : 0, size, out);
+  });
+  return ok;
+}
+
+template <typename T>
+void add_offsets(const T* values, Run run, ptrdiff_t size, ptrdiff_t stride, ptrdiff_t* offsets) {
+  for (ptrdiff_t i = 0; i < run.length; ++i) {
+    const auto index = static_cast<ptrdiff_t>(values[run.offset + i * run.stride]);
+    offsets[i] += (index < 0 ? index + size : index) * stride;
+  }
+}
+
+// Works out the table's offsets for one batch of positions after another.
+class Offsets {
+ public:
+  explicit Offsets(const Lookup& lookup) : lookup_(lookup), base_(lookup.spread, lookup.positions) {
+    for (ptrdiff_t dim = lookup.positions.first; dim < lookup.positions.last; ++dim) {
+      shape_.append(lookup.spread.size(dim));
+    }
+  }
+
+  // With masks, the batches must follow each other from position 0 on.
+  void list(Range batch, ptrdiff_t* offsets, ptrdiff_t* spare) {
+    base_.list_offsets(batch, offsets);
+    for_each_index(lookup_, [&](const Tensor& index, ptrdiff_t dim, size_t slot) {
+      if (is_mask(index)) return add_mask(index, dim, scanned_[slot], length(batch), offsets, spare);
+      View values(index);
+      if (index.numel() != base_.count() && !values.expand(shape_)) return;
+      const ptrdiff_t size = lookup_.table.size(dim), stride = lookup_.table.stride(dim);
+      Flattened(values).for_each_run(batch, [&](ptrdiff_t done, Run run) {
+        if (values.dtype() == ScalarType::Long) {
+          add_offsets(values.data<int64_t>(), run, size, stride, offsets + done);
+        } else {
+          add_offsets(values.data<int32_t>(), run, size, stride, offsets + done);
+        }
+      });
+    });
+  }
+
+ private:
+  // A mask broadcasts along the last dimension, so its true places come round again and again.
+  void add_mask(const View& mask, ptrdiff_t dim, ptrdiff_t& scanned, ptrdiff_t count,
+                ptrdiff_t* offsets, ptrdiff_t* found) const {
+    ptrdiff_t listed = find_true(mask, scanned, found, count);
+    while (listed < count) {
+      scanned = 0;
+      listed += find_true(mask, scanned, found + listed, count - listed);
+    }
+    const Flattened covered(lookup_.table, {dim, dim + mask.rank()});
+    for (ptrdiff_t i = 0; i < count; ++i) offsets[i] += covered.offset_of(found[i]);
+  }
+
+  const Lookup& lookup_;
+  const Flattened base_;
+  Shape shape_;
+  ptrdiff_t scanned_[kMaxDim] = {};
+};
+
+enum class Direction { read, write };
+
+// Moves the result's elements at `positions` between the table and `dense`.
+void move(const Lookup& lookup, const View& dense, Range positions, Direction direction,
+          Mover* mover) {
+  const bool reads = direction == Direction::read;
+  const View &from = reads ? lookup.spread : dense, &to = reads ? dense : lookup.spread;
+  LoopNest slice;
+  for (ptrdiff_t dim = 0; dim < dense.rank(); ++dim) {
+    if (dim >= lookup.positions.first && dim < lookup.positions.last) continue;
+    slice.add({dense.size(dim), from.stride(dim), to.stride(dim)});
+  }
+  slice.merge();
+  // Where the slice is scattered, the places make the better inner loop.
+  const Loop innermost = slice.depth() > 0 ? slice[slice.depth() - 1] : Loop{};
+  const bool moves_lines = innermost.to_stride == 1 && innermost.size > 2;
+  const Loop line = moves_lines ? slice.remove_innermost() : Loop{};
+
+  Offsets offsets(lookup);
+  const Flattened flat(dense, lookup.positions);
+  ptrdiff_t in_table[kPlacesAtOnce], in_dense[kPlacesAtOnce];
+  while (length(positions) > 0) {
+    const Range batch{positions.first, positions.first + lesser(kPlacesAtOnce, length(positions))};
+    offsets.list(batch, in_table, in_dense);
+    flat.list_offsets(batch, in_dense);
+    const Places places{reads ? in_table : in_dense, reads ? in_dense : in_table, length(batch)};
+    slice.for_each([&](ptrdiff_t from_offset, ptrdiff_t to_offset) {
+      mover(from.element(from_offset), to.element(to_offset), places, line);
+    });
+    positions.first = batch.last;
+  }
+}
+
+ptrdiff_t count_positions(const Lookup& lookup) {
+  return Flattened(lookup.spread, lookup.positions).count();
+}
+
+// Where each slice is a row in memory, in the table and in `out`, no offsets need be listed.
+template <typename T>
+void copy_rows(const KernelContext& context, const Tensor& table, const T* rows, ptrdiff_t count,
+               const Tensor& out) {
+  const ptrdiff_t width = out.numel() / count;
+  const size_t bytes = static_cast<size_t>(width) * out.element_size();
+  share_work(context, count, width, [&](Range part) {
+    for (ptrdiff_t i = part.first; i < part.last; ++i) {
+      __builtin_memcpy(out.mutable_data_ptr<char>() + static_cast<size_t>(i) * bytes,
+                       table.const_data_ptr<char>() + static_cast<size_t>(rows[i]) * bytes, bytes);
+    }
+  });
+}
+
+}  // namespace
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto first = reinterpret_cast<uintptr_t>(a.const_data_ptr());
+  const auto second = reinterpret_cast<uintptr_t>(b.const_data_ptr());
+  const size_t a_bytes = a.nbytes(), b_bytes = b.nbytes();
+  return a_bytes > 0 && b_bytes > 0 && (second - first < a_bytes || first - second < b_bytes);
+}
+
+void Lookup::replace_dims(uint32_t indexed, ptrdiff_t place, const Shape& shape) {
+  for (ptrdiff_t dim = table.rank(); dim-- > 0;) {
+    if (indexed >> dim & 1) spread.select(dim, 0);
+  }
+  for (ptrdiff_t dim = 0; dim < shape.rank(); ++dim) spread.insert(place + dim, shape[dim]);
+  positions = {place, place + shape.rank()};
+}
+
+void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out) {
+  EDGEKERN_CHECK(context, lookup.table.dtype() == out.dtype(), InvalidType, ,
+                 "the input and the output must have one dtype");
+  if (!resize_output(context, out, lookup.spread.shape()) || out.numel() == 0) return;
+  if (!check_indices(context, lookup, out)) return;
+
+  const View dense(out);
+  const ptrdiff_t count = count_positions(lookup);
+  const auto read = [&](Range positions) {
+    move(lookup, dense, positions, Direction::read, assigning_mover(out.dtype()));
+  };
+  bool is_serial = context.num_threads() == 1;
+  if (!is_serial) {
+    for_each_index(lookup, [&](const Tensor& index, ptrdiff_t, size_t) {
+      is_serial |= is_mask(index);
+    });
+  }
+  if (is_serial) return read({0, count});
+  share_work(context, count, out.numel() / count, read);
+}
+
+void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, const Tensor& index,
+                 const Shape& shape, const Tensor& out) {
+  EDGEKERN_CHECK(context, is_index(index) && table.dtype() == out.dtype(), InvalidType, ,
+                 "indices must be Long or Int, and the input and the output of one dtype");
+  if (!resize_output(context, out, shape)) return;
+  const ptrdiff_t count = index.numel(), size = table.dim() > 0 ? table.size(dim) : 1;
+  const bool has_rows = dim == 0 && out.numel() != count && table.is_contiguous() &&
+                        index.is_contiguous() && out.is_contiguous();
+  if (has_rows || out.numel() == 0) {
+    if (!check_index(context, index, 0, size, out) || out.numel() == 0) return;
+    if (index.dtype() == ScalarType::Long) {
+      return copy_rows(context, table, index.const_data_ptr<int64_t>(), count, out);
+    }
+    return copy_rows(context, table, index.const_data_ptr<int32_t>(), count, out);
+  }
+  View slices(table);
+  const std::optional<Tensor> indices[] = {index};
+  Lookup lookup(slices.at_least_1d(), indices, dim);
+  const auto spanned = static_cast<size_t>(shape.rank() - slices.rank() + 1);
+  lookup.replace_dims(uint32_t{1} << dim, dim, ArrayRef<SizesType>(shape.sizes().data() + dim, spanned));
+  read_table(context, lookup, out);
+}
+
+void write_table(KernelContext& context, const Lookup& lookup, const Tensor& self,
+                 const View& values, Mover* mover, const Tensor& out) {
+  EDGEKERN_CHECK(context, mover, InvalidType, , "this dtype cannot be accumulated");
+  EDGEKERN_CHECK(context, values.dtype() == out.dtype(), InvalidType, ,
+                 "the values and the output must have one dtype");
+  EDGEKERN_CHECK(context, values.shape().ok() && values.shape().numel() < PTRDIFF_MAX,
+                 InvalidArgument, , "the indices select too many elements");
+  if (!values.empty() && !check_indices(context, lookup, out)) return;
+  if (!copy(context, self, out) || values.empty()) return;
+  move(lookup, values, {0, count_positions(lookup)}, Direction::write, mover);
+}
+
+}  // namespace edgekern::cpu
