@@ -1,4 +1,4 @@
-# Copies and views. Each takes its tensors in any dim order, unless it says otherwise.
+# Copies and views. Each takes its tensors in any dim order.
 # Where a call may change the dtype, one that keeps it has a kernel that links no converter.
 
 - op: permute_copy.out
@@ -62,12 +62,12 @@
       kernel_name: edgekern::unfold_copy_out
       source: views.cpp
 
-# Its strides refer to memory, so another dim order would change their meaning.
+# Its strides refer to memory, as in PyTorch. So here alone, the input's dim order changes values.
 - op: as_strided_copy.out
   signature: edgekern
   type_alias: {T: *all}
   kernels:
-    - arg_meta: {self: [T, contiguous], out: T}
+    - arg_meta: {self: T, out: T}
       kernel_name: edgekern::as_strided_copy_out
       source: views.cpp
 

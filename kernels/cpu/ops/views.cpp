@@ -94,11 +94,10 @@ Tensor& unfold_copy_out(KernelContext& context, const Tensor& self, int64_t dime
   return out;
 }
 
-// Strides refer to memory, so only a contiguous `self` leaves no doubt about their meaning.
+// As in PyTorch, the strides refer to the memory of `self`, whatever its dim order.
 Tensor& as_strided_copy_out(KernelContext& context, const Tensor& self, IntArrayRef size,
                             IntArrayRef stride, std::optional<int64_t> storage_offset,
                             Tensor& out) {
-  EDGEKERN_CHECK(context, self.is_contiguous(), InvalidArgument, out, "self must be contiguous");
   const cpu::Shape shape(size);
   const int64_t first = storage_offset.value_or(0);
   EDGEKERN_CHECK(context, shape.ok() && size.size() == stride.size() && first >= 0, InvalidArgument,
