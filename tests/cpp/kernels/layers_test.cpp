@@ -3,8 +3,8 @@
 
 #include "cpu/ops/avg_pool2d.cpp"
 #include "cpu/ops/batch_norm.cpp"
-#include "cpu/ops/permute_copy.cpp"
 #include "cpu/ops/softmax.cpp"
+#include "cpu/ops/views.cpp"
 #include "support.h"
 #include "table/functions.h"
 
