@@ -75,7 +75,6 @@ add_library(edgekern_kernels STATIC
   cpu/movement/movers.cpp
   cpu/movement/nonzeros.cpp
   cpu/movement/random.cpp
-  cpu/shape.cpp
   cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
