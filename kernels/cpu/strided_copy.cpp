@@ -57,8 +57,8 @@ void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
     const char* const source = from + from_offset * bytes;
     char* const destination = to + to_offset * bytes;
     if (across >= 0) {
-      return transpose(bytes, {source, line.from_stride, destination, rows.to_stride, line.size,
-                               rows.size});
+      return transpose(
+          bytes, {source, line.from_stride, destination, rows.to_stride, line.size, rows.size});
     }
     for (ptrdiff_t row = 0; row < rows.size; ++row) {
       copy_line(source + row * rows.from_stride * bytes, destination + row * rows.to_stride * bytes,

@@ -30,11 +30,12 @@
       kernel_name: edgekern::repeat_interleave_tensor_out
       source: indexing.cpp
 
+# A constraint would give all `indices` one dtype, but Long, Int, Bool and Byte may be mixed.
 - op: index.Tensor_out
   signature: edgekern
   type_alias: {T: *all}
   kernels:
-    - arg_meta: {self: T, indices: [&subscripts [Long, Int, Bool, Byte], any], out: T}
+    - arg_meta: {self: T, out: T}
       kernel_name: edgekern::index_tensor_out
       source: indexing.cpp
 
@@ -45,7 +46,7 @@
       [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
        ComplexHalf, ComplexFloat, ComplexDouble]
   kernels:
-    - arg_meta: {self: T, indices: [*subscripts, any], values: T, out: T}
+    - arg_meta: {self: T, values: T, out: T}
       kernel_name: edgekern::index_put_out
       source: indexing.cpp
 
@@ -53,7 +54,7 @@
   signature: edgekern
   type_alias: {T: *numbers}
   kernels:
-    - arg_meta: {self: T, indices: [*subscripts, any], values: T}
+    - arg_meta: {self: T, values: T}
       kernel_name: edgekern::index_put_
       source: indexing.cpp
 

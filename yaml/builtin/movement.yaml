@@ -206,7 +206,9 @@
 
 - op: reflection_pad1d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias:
+    T: &padded
+      [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16, ComplexFloat, ComplexDouble]
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::reflection_pad1d_out
@@ -214,7 +216,7 @@
 
 - op: reflection_pad2d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias: {T: *padded}
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::reflection_pad2d_out
@@ -222,7 +224,7 @@
 
 - op: reflection_pad3d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias: {T: *padded}
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::reflection_pad3d_out
@@ -230,7 +232,7 @@
 
 - op: replication_pad1d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias: {T: *padded}
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::replication_pad1d_out
@@ -238,7 +240,7 @@
 
 - op: replication_pad2d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias: {T: *padded}
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::replication_pad2d_out
@@ -246,7 +248,7 @@
 
 - op: replication_pad3d.out
   signature: edgekern
-  type_alias: {T: *all}
+  type_alias: {T: *padded}
   kernels:
     - arg_meta: {self: T, out: T}
       kernel_name: edgekern::replication_pad3d_out
@@ -356,6 +358,7 @@
       kernel_name: edgekern::roll_out
       source: joins.cpp
 
+# A constraint would give all `tensors` one dtype, so the converting kernels leave them free.
 - op: cat.out
   signature: edgekern
   type_alias: {T: *numbers, Raw: *raw}
@@ -366,7 +369,7 @@
     - arg_meta: {tensors: Raw, out: Raw}
       kernel_name: edgekern::cat_out
       source: joins.cpp
-    - arg_meta: {tensors: [*numbers, any], out: T}
+    - arg_meta: {out: T}
       kernel_name: edgekern::cat_converting_out
       source: joins.cpp
 
@@ -380,7 +383,7 @@
     - arg_meta: {tensors: Raw, out: Raw}
       kernel_name: edgekern::stack_out
       source: joins.cpp
-    - arg_meta: {tensors: [*numbers, any], out: T}
+    - arg_meta: {out: T}
       kernel_name: edgekern::stack_converting_out
       source: joins.cpp
 

@@ -31,8 +31,7 @@ namespace edgekern::cpu {
   return true;
 }
 
-[[nodiscard]] inline bool check_permutation(KernelContext& context, IntArrayRef dims,
-                                            size_t rank) {
+[[nodiscard]] inline bool check_permutation(KernelContext& context, IntArrayRef dims, size_t rank) {
   EDGEKERN_CHECK(context, dims.size() == rank, InvalidArgument, false,
                  "each dimension must be named once");
   uint32_t bits;

@@ -71,7 +71,8 @@ class Offsets {
   void list(Range batch, ptrdiff_t* offsets, ptrdiff_t* spare) {
     base_.list_offsets(batch, offsets);
     for_each_index(lookup_, [&](const Tensor& index, ptrdiff_t dim, size_t slot) {
-      if (is_mask(index)) return add_mask(index, dim, scanned_[slot], length(batch), offsets, spare);
+      if (is_mask(index))
+        return add_mask(index, dim, scanned_[slot], length(batch), offsets, spare);
       View values(index);
       if (index.numel() != base_.count() && !values.expand(shape_)) return;
       const ptrdiff_t size = lookup_.table.size(dim), stride = lookup_.table.stride(dim);
@@ -185,9 +186,8 @@ void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out)
   };
   bool is_serial = context.num_threads() == 1;
   if (!is_serial) {
-    for_each_index(lookup, [&](const Tensor& index, ptrdiff_t, size_t) {
-      is_serial |= is_mask(index);
-    });
+    for_each_index(lookup,
+                   [&](const Tensor& index, ptrdiff_t, size_t) { is_serial |= is_mask(index); });
   }
   if (is_serial) return read({0, count});
   share_work(context, count, out.numel() / count, read);
@@ -212,7 +212,8 @@ void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, con
   const std::optional<Tensor> indices[] = {index};
   Lookup lookup(slices.at_least_1d(), indices, dim);
   const auto spanned = static_cast<size_t>(shape.rank() - slices.rank() + 1);
-  lookup.replace_dims(uint32_t{1} << dim, dim, ArrayRef<SizesType>(shape.sizes().data() + dim, spanned));
+  lookup.replace_dims(uint32_t{1} << dim, dim,
+                      ArrayRef<SizesType>(shape.sizes().data() + dim, spanned));
   read_table(context, lookup, out);
 }
 

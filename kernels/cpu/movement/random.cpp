@@ -29,7 +29,8 @@ class Stream {
 
 // In [0, 1), from the upper `digits` bits.
 double fraction(uint64_t bits, int digits = 53) {
-  return static_cast<double>(static_cast<int64_t>(bits >> (64 - digits) << (53 - digits))) * 0x1p-53;
+  return static_cast<double>(static_cast<int64_t>(bits >> (64 - digits) << (53 - digits))) *
+         0x1p-53;
 }
 
 int binary_digits(ScalarType dtype) {

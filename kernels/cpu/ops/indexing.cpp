@@ -118,8 +118,8 @@ Tensor& index_put_(KernelContext& context, Tensor& self, OptionalTensorList indi
 
 Tensor& repeat_interleave_tensor_out(KernelContext& context, const Tensor& repeats,
                                      std::optional<int64_t> output_size, Tensor& out) {
-  EDGEKERN_CHECK(context, cpu::is_index(repeats) && out.dtype() == repeats.dtype(), InvalidType, out,
-                 "repeats and out must both be Long, or both Int");
+  EDGEKERN_CHECK(context, cpu::is_index(repeats) && out.dtype() == repeats.dtype(), InvalidType,
+                 out, "repeats and out must both be Long, or both Int");
   EDGEKERN_CHECK(context, repeats.dim() == 1, InvalidArgument, out, "repeats must be a vector");
   if (out.dtype() == ScalarType::Long) {
     repeat_positions<int64_t>(context, repeats, output_size, out);

@@ -33,10 +33,10 @@ Tensor& concatenate(KernelContext& context, TensorList tensors, int64_t dim, cpu
       if (!cpu::check_real_dim(context, dim, tensor.dim())) return out;
       shape = tensor.sizes();
     }
-    EDGEKERN_CHECK(context,
-                   tensor.dim() == shape.rank() &&
-                       tensor.sizes() == shape.set(dim, tensor.size(dim)).sizes(),
-                   InvalidArgument, out, "the tensors' sizes may differ only in dim");
+    EDGEKERN_CHECK(
+        context,
+        tensor.dim() == shape.rank() && tensor.sizes() == shape.set(dim, tensor.size(dim)).sizes(),
+        InvalidArgument, out, "the tensors' sizes may differ only in dim");
     total += tensor.size(dim);
   }
   if (!resize_output(context, out, shape.rank() > 0 ? shape.set(dim, total) : shape.append(0))) {

@@ -45,7 +45,9 @@ enum Border { kReflected = -1, kReplicated = 0 };
 // Narrows both views to what lies before the input (0), on it (1) or after it (2).
 void narrow_to_zone(View& from, View& to, ptrdiff_t dim, int64_t before, Border border, int zone) {
   const int64_t size = from.size(dim), total = to.size(dim);
-  const auto clamp = [total](int64_t index) { return index < 0 ? 0 : index > total ? total : index; };
+  const auto clamp = [total](int64_t index) {
+    return index < 0 ? 0 : index > total ? total : index;
+  };
   const int64_t bounds[] = {0, clamp(before), clamp(before + size), total};
   const int64_t first = bounds[zone], length = bounds[zone + 1] - first;
   const int64_t edge = zone == 2 ? size - 1 : 0, step = zone == 1 ? 1 : int{border};
@@ -115,9 +117,9 @@ Tensor& constant_pad_nd_out(KernelContext& context, const Tensor& self, IntArray
   return out;
 }
 
-#define EDGEKERN_DEFINE(name, dims, border)                                                     \
+#define EDGEKERN_DEFINE(name, dims, border)                                                    \
   Tensor& name(KernelContext& context, const Tensor& self, IntArrayRef padding, Tensor& out) { \
-    return pad_from_edges(context, self, padding, dims, border, out);                           \
+    return pad_from_edges(context, self, padding, dims, border, out);                          \
   }
 EDGEKERN_DEFINE(reflection_pad1d_out, 1, kReflected)
 EDGEKERN_DEFINE(reflection_pad2d_out, 2, kReflected)

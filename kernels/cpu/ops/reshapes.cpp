@@ -9,7 +9,11 @@ namespace {
 // Sees [..., c * r * r, h, w] as [..., c, h, r, w, r].
 cpu::View deep_blocks(cpu::View view, ptrdiff_t r) {
   const ptrdiff_t c = view.rank() - 3;
-  return view.split(c, r).split(c, r).transpose(c + 1, c + 3).transpose(c + 2, c + 3).transpose(c + 3, c + 4);
+  return view.split(c, r)
+      .split(c, r)
+      .transpose(c + 1, c + 3)
+      .transpose(c + 2, c + 3)
+      .transpose(c + 3, c + 4);
 }
 
 // Sees [..., c, h * r, w * r] the same way.

@@ -133,7 +133,8 @@ void split_with_sizes_copy_out(KernelContext& context, const Tensor& self, IntAr
                                int64_t dim, TensorList out) {
   if (!cpu::check_real_dim(context, dim, self.dim())) return;
   int64_t left = self.size(dim);
-  for (const int64_t length : split_sizes) left = length >= 0 && length <= left ? left - length : -1;
+  for (const int64_t length : split_sizes)
+    left = length >= 0 && length <= left ? left - length : -1;
   EDGEKERN_CHECK(context, left == 0, InvalidArgument, ,
                  "split_sizes must not be negative, and must add up to the dimension's size");
   ptrdiff_t end = 0;

@@ -15,7 +15,8 @@ def permute(draw):
     return [draw.tensor(*draw.sizes(rank)), dims]
 
 
-@samples("et_copy::_h2d_copy.out", "et_copy::_d2h_copy.out", "lift_fresh_copy.out")
+@samples("et_copy::_h2d_copy.out", "et_copy::_d2h_copy.out")
+@samples("detach_copy.out", "lift_fresh_copy.out")
 def any_tensor(draw):
     return [draw.tensor(*draw.sizes(draw.randint(0, 5)))]
 
