@@ -55,8 +55,6 @@ _edgekern_add_tuned_sources(edgekern_launch SOURCES cpu/tuned/halves.cpp)
 
 add_library(edgekern_kernels STATIC
   cpu/activation.cpp
-  cpu/average_pool.cpp
-  cpu/batch_norm.cpp
   cpu/blocked_arithmetic.cpp
   cpu/blocked_product.cpp
   cpu/convolution.cpp
@@ -75,10 +73,29 @@ add_library(edgekern_kernels STATIC
   cpu/movement/movers.cpp
   cpu/movement/nonzeros.cpp
   cpu/movement/random.cpp
-  cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
   cpu/view.cpp)
+target_sources(edgekern_kernels PRIVATE
+  cpu/norm/batch_norm.cpp
+  cpu/norm/converting_softmax.cpp
+  cpu/norm/normalize.cpp
+  cpu/norm/softmax.cpp
+  cpu/reduce/any.cpp
+  cpu/reduce/arguments.cpp
+  cpu/reduce/distances.cpp
+  cpu/reduce/extremes.cpp
+  cpu/reduce/moments.cpp
+  cpu/reduce/reduction.cpp
+  cpu/reduce/top.cpp
+  cpu/reduce/totals.cpp
+  cpu/window/average_pool.cpp
+  cpu/window/blend.cpp
+  cpu/window/converting_average_pool.cpp
+  cpu/window/grid_sample.cpp
+  cpu/window/images.cpp
+  cpu/window/max_pool.cpp
+  cpu/window/resize.cpp)
 add_library(edgekern::kernels ALIAS edgekern_kernels)
 target_link_libraries(edgekern_kernels PUBLIC edgekern_launch)
 
@@ -99,10 +116,13 @@ target_include_directories(edgekern_kernels PRIVATE "${generated}")
 
 _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   curves.cpp
+  cpu/tuned/blend.cpp
   cpu/tuned/convolution.cpp
   cpu/tuned/convolution_interleaved.cpp
   cpu/tuned/epilogue.cpp
   cpu/tuned/exponentials.cpp
+  cpu/tuned/folds.cpp
+  cpu/tuned/pooling.cpp
   cpu/tuned/gemm.cpp
   cpu/tuned/gemm_copy.cpp
   cpu/tuned/gemv.cpp

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "cpu/dtypes.h"
 #include "edgekern/context.h"
 #include "edgekern/tensor.h"
 
@@ -10,6 +11,11 @@
 #define EDGEKERN_CHECK_FLOAT(context, result, ...)                                      \
   EDGEKERN_CHECK(context, ::edgekern::cpu::all_float(__VA_ARGS__), InvalidType, result, \
                  "every tensor must be Float")
+
+// Fails the call unless all tensors have the same floating dtype.
+#define EDGEKERN_CHECK_SAME_FLOATING(context, result, ...)                                  \
+  EDGEKERN_CHECK(context, ::edgekern::cpu::same_floating(__VA_ARGS__), InvalidType, result, \
+                 "the inputs and the output must have one floating dtype")
 
 // Resizes `out`, or fails the call.
 #define EDGEKERN_CHECK_RESIZE(context, result, out, ...)                                        \
@@ -24,6 +30,11 @@ inline bool is_float(const std::optional<Tensor>& tensor) { return !tensor || is
 template <typename... Tensors>
 bool all_float(const Tensors&... tensors) {
   return (is_float(tensors) && ...);
+}
+
+template <typename... Tensors>
+bool same_floating(const Tensor& first, const Tensors&... others) {
+  return is_floating(first.dtype()) && ((others.dtype() == first.dtype()) && ...);
 }
 
 inline bool is_vector_of(const Tensor& tensor, int64_t size) {

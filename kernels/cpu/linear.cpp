@@ -1,4 +1,4 @@
-#include "cpu/engines.h"
+#include "cpu/linear.h"
 #include "cpu/gemm.h"
 #include "cpu/loop_nest.h"
 

@@ -6,8 +6,9 @@ import pytest
 
 from support.tools import run
 
-# What a compiler may call in freestanding code, and libm's square root.
-OUTSIDE = {"memcmp", "memcpy", "memmove", "memset", "sqrtf", "strlen", "__stack_chk_fail"}
+# What a compiler may call in freestanding code, and a few functions of libm.
+OUTSIDE = {"memcmp", "memcpy", "memmove", "memset", "strlen", "__stack_chk_fail"}
+OUTSIDE |= {"exp", "floor", "floorf", "log", "pow", "sqrt", "sqrtf"}
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 #include "cpu/activation.h"
 #include "cpu/checks.h"
-#include "cpu/engines.h"
+#include "cpu/linear.h"
 #include "edgekern/kernel.h"
 
 namespace edgekern::native {

@@ -5,60 +5,106 @@
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
 
-// Vectors run across channels, which are neighbours in memory.
-void average_interleaved(const PoolWindow& window, float* to) {
-  for_each_vector(window.channels, [&](ptrdiff_t c, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
-    Floats sum = 0.0f;
-    for (ptrdiff_t y = 0; y < window.rows; ++y) {
-      Floats row_sum = 0.0f;
-      for (ptrdiff_t x = 0; x < window.columns; ++x) {
-        row_sum += load_some(corner(window.values, y, x).data + c, lanes);
-      }
-      sum += row_sum;
+// So many channels' factors are held on the stack at once.
+constexpr ptrdiff_t kChunk = kLanes > 4 ? 16 * kLanes : 64;
+
+EDGEKERN_INLINE Floats square_root(Floats x) {
+  float lanes[kLanes];
+  x.store(lanes);
+  for (float& lane : lanes) lane = __builtin_sqrtf(lane);
+  return Floats::load(lanes);
+}
+
+// With fixed statistics, batch norm is one multiply-add for each channel.
+struct Factors {
+  Factors(const BatchNorm& norm, Range channels) {
+    for (ptrdiff_t c = channels.first, i = 0; c < channels.last; c += kLanes, i += kLanes) {
+      const auto load = [&](const float* values, float absent) EDGEKERN_INLINE_LAMBDA {
+        return values ? load_some(values + c, channels.last - c) : absent;
+      };
+      const Floats scale =
+          load(norm.weight, 1) / square_root(load(norm.variance, 1) + norm.epsilon);
+      scale.store(scales + i);
+      (load(norm.bias, 0) - load(norm.mean, 0) * scale).store(shifts + i);
     }
-    store_strided(sum / window.divisor, to + c * window.out_channel_stride,
-                  window.out_channel_stride, lanes);
+  }
+
+  alignas(sizeof(Floats)) float scales[kChunk], shifts[kChunk];
+};
+
+void scale_planes(const float* from, float* to, const Factors& factors, ptrdiff_t planes,
+                  ptrdiff_t size) {
+  for (ptrdiff_t i = 0; i < planes; ++i, from += size, to += size) {
+    const Floats scale = factors.scales[i], shift = factors.shifts[i];
+    const auto apply = [=](Floats x) EDGEKERN_INLINE_LAMBDA { return fma(x, scale, shift); };
+    // A store that straddles two cache lines costs twice as much.
+    const auto misfit = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(to) / 4 % kLanes);
+    const ptrdiff_t head = misfit > 0 && size >= 8 * kLanes ? kLanes - misfit : 0;
+    if (head > 0) store_some(apply(load_some(from, head)), to, head);
+    map_line(from + head, to + head, size - head, apply);
+  }
+}
+
+EDGEKERN_INLINE void scale_pixel(const float* from, float* to, const Factors& factors,
+                                 ptrdiff_t channels) {
+  for_each_vector(channels, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+    const Floats scale = Floats::load(factors.scales + i), shift = Floats::load(factors.shifts + i);
+    store_some(fma(load_some(from + i, lanes), scale, shift), to + i, lanes);
   });
 }
 
-// Vectors run along the window's rows, or along all of it when the rows follow on each other.
-void average_planar(const PoolWindow& window, float* to) {
-  const ptrdiff_t step = window.values.column_stride;
-  const bool is_one_line = window.values.row_stride == window.columns * step;
-  const ptrdiff_t lines = is_one_line ? 1 : window.rows;
-  const ptrdiff_t count = is_one_line ? window.rows * window.columns : window.columns;
-  for (ptrdiff_t c = 0; c < window.channels; ++c) {
-    Floats sum = 0.0f;
-    for (ptrdiff_t y = 0; y < lines; ++y) {
-      const float* const line = corner(window.values, y, 0).data + c * window.in_channel_stride;
-      for (ptrdiff_t x = 0; x < count; x += kLanes) {
-        sum += load_strided(line + x * step, step, count - x);
-      }
-    }
-    to[c * window.out_channel_stride] = reduce_sum(sum) / window.divisor;
+// The column strides are arguments so that a call with constants gets a loop without branches.
+EDGEKERN_INLINE void normalize_with(const Normalization& work, ptrdiff_t from_step,
+                                    ptrdiff_t statistic_step, ptrdiff_t weight_step,
+                                    ptrdiff_t bias_step, ptrdiff_t to_step) {
+  const ptrdiff_t columns = work.columns;
+  for (ptrdiff_t row = 0; row < work.rows; ++row) {
+    const auto reader = [=](Matrix<const float> matrix, ptrdiff_t step) EDGEKERN_INLINE_LAMBDA {
+      const float* const line = corner(matrix, row, 0).data;
+      const Floats first = *line;
+      return [=](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+        return step == 0 ? first : load_strided(line + i * step, step, lanes);
+      };
+    };
+    const auto from = reader(work.from, from_step);
+    const auto mean = reader(work.mean, statistic_step), scale = reader(work.scale, statistic_step);
+    const auto weight = reader(work.weight, weight_step), bias = reader(work.bias, bias_step);
+    float* const to = corner(work.to, row, 0).data;
+    for_each_vector(columns, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+      const Floats unit = (from(i, lanes) - mean(i, lanes)) * scale(i, lanes);
+      store_strided(fma(unit, weight(i, lanes), bias(i, lanes)), to + i * to_step, to_step, lanes);
+    });
   }
 }
 
 }  // namespace
 
-void scale_line(const float* from, float* to, ptrdiff_t count, float scale, float shift) {
-  map_line(from, to, count, [=](Floats x) EDGEKERN_INLINE_LAMBDA { return fma(x, scale, shift); });
-}
-
-void scale_columns(const float* from, float* to, ptrdiff_t rows, ptrdiff_t stride, ptrdiff_t count,
-                   const float* scales, const float* shifts) {
-  for (ptrdiff_t row = 0; row < rows; ++row) {
-    for_each_vector(count, [=](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
-      const Floats x = load_some(from + row * stride + i, lanes);
-      const Floats y = fma(x, load_some(scales + i, lanes), load_some(shifts + i, lanes));
-      store_some(y, to + row * stride + i, lanes);
-    });
+void batch_norm_part(const float* from, float* to, const BatchNorm& norm, const ChannelPart& part) {
+  const ptrdiff_t inner = part.inner, stride = part.all_channels * inner;
+  for (ptrdiff_t first = part.channels.first; first < part.channels.last; first += kChunk) {
+    const ptrdiff_t count = lesser(kChunk, part.channels.last - first);
+    const Factors factors(norm, {first, first + count});
+    const ptrdiff_t end = part.outer.last * stride;
+    for (ptrdiff_t start = part.outer.first * stride + first * inner; start < end;
+         start += stride) {
+      if (inner == 1) {
+        scale_pixel(from + start, to + start, factors, count);
+      } else {
+        scale_planes(from + start, to + start, factors, count, inner);
+      }
+    }
   }
 }
 
-void average_window(const PoolWindow& window, float* to) {
-  if (kLanes > 1 && window.in_channel_stride == 1) return average_interleaved(window, to);
-  average_planar(window, to);
+void normalize_rows(const Normalization& work) {
+  const ptrdiff_t from = work.from.column_stride, to = work.to.column_stride;
+  const ptrdiff_t statistic = work.mean.column_stride;
+  const ptrdiff_t weight = work.weight.column_stride, bias = work.bias.column_stride;
+  if (kLanes > 1 && from == 1 && to == 1 && statistic == 0) {
+    if (weight == 1 && bias == 1) return normalize_with(work, 1, 0, 1, 1, 1);
+    if (weight == 0 && bias == 0) return normalize_with(work, 1, 0, 0, 0, 1);
+  }
+  normalize_with(work, from, statistic, weight, bias, to);
 }
 
 }  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA

@@ -1,4 +1,4 @@
-// Loops over contiguous lines of floats. `from` and `to` may be the same memory.
+// Loops that scale and shift lines of floats, for the normalisations.
 #pragma once
 
 #include "cpu/basics.h"
@@ -6,22 +6,28 @@
 
 namespace edgekern::cpu {
 
-// One window of a pooling, over a run of channels.
-struct PoolWindow {
-  Matrix<const float> values;
-  ptrdiff_t rows, columns;
-  float divisor;
-  ptrdiff_t channels, in_channel_stride, out_channel_stride;
+// One value for each channel; `weight` and `bias` may be null.
+struct BatchNorm {
+  const float *weight, *bias, *mean, *variance;
+  float epsilon;
 };
 
-// scale_line:     to[i] = from[i] * scale + shift
-// scale_columns:  to[r][i] = from[r][i] * scales[i] + shifts[i], for rows that are `stride` apart
-// average_window: to[c] = the sum of channel c's window, over its divisor
-EDGEKERN_FOR_EACH_ISA(void scale_line(const float* from, float* to, ptrdiff_t count, float scale,
-                                      float shift);
-                      void scale_columns(const float* from, float* to, ptrdiff_t rows,
-                                         ptrdiff_t stride, ptrdiff_t count, const float* scales,
-                                         const float* shifts);
-                      void average_window(const PoolWindow& window, float* to);)
+// Some of the first two dimensions of memory that is [any, all_channels, inner].
+struct ChannelPart {
+  Range outer, channels;
+  ptrdiff_t all_channels, inner;
+};
+
+// to = (from - mean) * scale * weight + bias, where every matrix has these rows and columns.
+struct Normalization {
+  Matrix<const float> from, mean, scale, weight, bias;
+  Matrix<float> to;
+  ptrdiff_t rows, columns;
+};
+
+// In batch_norm_part, `from` and `to` may be the same memory.
+EDGEKERN_FOR_EACH_ISA(void batch_norm_part(const float* from, float* to, const BatchNorm& norm,
+                                           const ChannelPart& part);
+                      void normalize_rows(const Normalization& work);)
 
 }  // namespace edgekern::cpu

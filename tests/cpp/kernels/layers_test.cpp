@@ -1,8 +1,8 @@
 // relu, batch norm, softmax, average pooling and permute_copy.
 #include <cstring>
 
-#include "cpu/ops/avg_pool2d.cpp"
-#include "cpu/ops/batch_norm.cpp"
+#include "cpu/ops/norms.cpp"
+#include "cpu/ops/pooling.cpp"
 #include "cpu/ops/softmax.cpp"
 #include "cpu/ops/views.cpp"
 #include "support.h"

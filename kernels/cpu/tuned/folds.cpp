@@ -1,0 +1,128 @@
+// Each fold is written once, for a walker that lays either one line or many across the lanes.
+#include "cpu/tuned/folds.h"
+
+#include "cpu/tuned/prelude.h"
+
+namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
+namespace {
+
+// The lanes hold neighbouring elements of one line.
+struct Along {
+  // Calls step(values, their indices). Lanes past the end hold `padding`.
+  template <typename Step>
+  EDGEKERN_INLINE void for_each(Floats padding, const Step& step) const {
+    Floats indices = Floats::iota();
+    for_each_vector(length, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+      const Floats x = load_some(from + i, lanes);
+      step(lanes == kLanes ? x : select(first_lanes(lanes), x, padding), indices);
+      indices += float{kLanes};
+    });
+  }
+
+  // These leave each line's result in all of that line's lanes.
+  EDGEKERN_INLINE Floats sum(Floats lanes) const { return reduce_sum(lanes); }
+  EDGEKERN_INLINE Floats greatest(Floats lanes) const { return reduce_max(lanes); }
+
+  EDGEKERN_INLINE void store(Floats result, float* to) const { to[line] = result[0]; }
+
+  const float* from;
+  ptrdiff_t length, line;
+};
+
+// Each lane holds another line.
+struct Across {
+  template <typename Step>
+  EDGEKERN_INLINE void for_each(Floats, const Step& step) const {
+    Floats index = 0.0f;
+    for (ptrdiff_t i = 0; i < length; ++i, index += 1.0f) {
+      step(load_some(from + i * stride, lanes), index);
+    }
+  }
+
+  EDGEKERN_INLINE Floats sum(Floats values) const { return values; }
+  EDGEKERN_INLINE Floats greatest(Floats values) const { return values; }
+  EDGEKERN_INLINE void store(Floats result, float* to) const {
+    store_some(result, to + line, lanes);
+  }
+
+  const float* from;
+  ptrdiff_t length, stride, line, lanes;
+};
+
+template <typename Fold>
+EDGEKERN_INLINE void fold_lines(const Lines lines, const Fold& fold) {
+  const Matrix<const float> values = lines.values;
+  if (kLanes > 1 && values.column_stride == 1) {
+    for (ptrdiff_t i = 0; i < lines.count; ++i)
+      fold(Along{corner(values, i, 0).data, lines.length, i});
+    return;
+  }
+  for_each_vector(lines.count, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+    fold(Across{corner(values, i, 0).data, lines.length, values.column_stride, i, lanes});
+  });
+}
+
+template <typename Walker>
+EDGEKERN_INLINE Floats sum_of(const Walker& walker) {
+  Floats sum = 0.0f;
+  walker.for_each(0.0f, [&](Floats x, Floats) EDGEKERN_INLINE_LAMBDA { sum += x; });
+  return walker.sum(sum);
+}
+
+}  // namespace
+
+void sum_lines(const Lines& lines, float* sums) {
+  fold_lines(lines,
+             [=](auto walker) EDGEKERN_INLINE_LAMBDA { walker.store(sum_of(walker), sums); });
+}
+
+void spreads_of_lines(const Lines& lines, float* pivots, float* residues, float* squares) {
+  const Floats count = static_cast<float>(lines.length);
+  fold_lines(lines, [=](auto walker) EDGEKERN_INLINE_LAMBDA {
+    // A product with 1 / count could be fused into x - pivot, and so differ from the stored pivot.
+    const Floats pivot = sum_of(walker) / count;
+    Floats residue = 0.0f, square = 0.0f;
+    walker.store(pivot, pivots);
+    walker.for_each(pivot, [&](Floats x, Floats) EDGEKERN_INLINE_LAMBDA {
+      residue += x - pivot;
+      square = fma(x - pivot, x - pivot, square);
+    });
+    walker.store(walker.sum(residue), residues);
+    walker.store(walker.sum(square), squares);
+  });
+}
+
+void extremes_of_lines(const Lines& lines, bool least, float* values, float* indices) {
+  const Floats sign = least ? -1.0f : 1.0f, worst = sign * -kInfinity;
+  fold_lines(lines, [=](auto walker) EDGEKERN_INLINE_LAMBDA {
+    Floats peak = -kInfinity, nan_or_zero = 0.0f;
+    walker.for_each(worst, [&](Floats x, Floats) EDGEKERN_INLINE_LAMBDA {
+      peak = max(x * sign, peak);
+      nan_or_zero = select(x == x, nan_or_zero, x);
+    });
+    const Floats best = (walker.greatest(peak) - walker.sum(nan_or_zero)) * sign;
+    walker.store(best, values);
+    if (!indices) return;
+
+    Floats negated_index = -kInfinity;
+    walker.for_each(worst, [&](Floats x, Floats index) EDGEKERN_INLINE_LAMBDA {
+      const Floats if_nan = select(x == x, Floats(-kInfinity), -index);
+      negated_index = max(select(x == best, -index, if_nan), negated_index);
+    });
+    walker.store(-walker.greatest(negated_index), indices);
+  });
+}
+
+void distances_to_lines(const Lines& lines, const float* origin, bool euclidean, float* distances) {
+  for (ptrdiff_t line = 0; line < lines.count; ++line) {
+    const float* const point = corner(lines.values, line, 0).data;
+    Floats sum = 0.0f;
+    for_each_vector(lines.length, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+      const Floats gap = abs(load_some(point + i, lanes) - load_some(origin + i, lanes));
+      sum = fma(gap, euclidean ? gap : 1.0f, sum);
+    });
+    distances[line] = euclidean ? __builtin_sqrtf(reduce_sum(sum)) : reduce_sum(sum);
+  }
+}
+
+}  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA

@@ -1,0 +1,50 @@
+// The work of the poolings, for arguments that were checked and outputs that have their final
+// shapes. Tensors are [channel, height, width], perhaps after a batch dimension, in any dim orders.
+#pragma once
+
+#include "cpu/window/axis.h"
+#include "cpu/window/images.h"
+
+namespace edgekern::cpu {
+
+// In a file of its own, so that it links without the converting path.
+void float_average_pool(const KernelContext& context, const Tensor& self, const AveragePool& pool,
+                        const Tensor& out);
+void converting_average_pool(const KernelContext& context, const Tensor& self,
+                             const AveragePool& pool, const Tensor& out);
+
+// An index is y * width + x. The last NaN of a window wins, or else the first of its greatest.
+void max_pool(const KernelContext& context, const Tensor& self, const Pool& pool, const Tensor& out,
+              const Tensor& indices);
+
+// Adds each of `values` to the element of `out` that its index names, and zeros the others. The
+// indices are in range.
+void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tensor& indices,
+                       const Tensor& out);
+
+// What the two engines of each pooling share.
+
+struct AverageWindow {
+  Span rows, columns;
+  int64_t divisor;
+};
+
+AverageWindow window_at(const AveragePool& pool, ptrdiff_t y, ptrdiff_t x);
+
+// About how many elements one output reads.
+inline ptrdiff_t cost_of(const Pool& pool) {
+  return greater(2, pool.height.input / pool.height.output) *
+         greater(2, pool.width.input / pool.width.output);
+}
+
+// Whether vectors can run along the output's rows, with columns exact as floats and indices in 32
+// bits.
+inline bool suits_row_vectors(const Pool& pool, const Images& in, const Images& out) {
+  constexpr int64_t kMost = 64;
+  const PoolAxis& axis = pool.width;
+  return in.is_planar() && out.is_planar() && out.width >= 4 && in.width < 1 << 23 &&
+         in.height * in.width < 1 << 30 && axis.kernel * axis.dilation <= kMost &&
+         axis.stride <= kMost && pool.height.dilation <= kMost;
+}
+
+}  // namespace edgekern::cpu
