@@ -9,7 +9,7 @@ from pathlib import Path
 from edgekern.errors import Diagnostic, EdgekernError, Location
 
 
-def write_changed(directory: Path, files: Mapping[str, str]) -> list[Path]:
+def write_changed(directory: Path, files: Mapping[str, str | bytes]) -> list[Path]:
     """Writes the files whose text differs, and returns their paths. The others keep their times.
 
     All new text is on disk before any file is replaced, so a full disk leaves the old set whole.
@@ -18,7 +18,7 @@ def write_changed(directory: Path, files: Mapping[str, str]) -> list[Path]:
     path = directory
     try:
         for name, text in files.items():
-            path, data = directory / name, text.encode()
+            path, data = directory / name, text.encode() if isinstance(text, str) else text
             if not path.exists() or path.read_bytes() != data:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")

@@ -11,6 +11,7 @@ __all__ = [
     "CompileTimeAssertionFailure",
     "CoverageError",
     "CppCompileError",
+    "CppWrapperCodeGenError",
     "DeclarationError",
     "Diagnostic",
     "EdgekernError",
@@ -18,9 +19,13 @@ __all__ = [
     "KernelError",
     "LaunchError",
     "Location",
+    "LoweringException",
+    "MissingOperatorWithDecomp",
+    "MissingOperatorWithoutDecomp",
     "ProgramError",
     "SchemaError",
     "SelectionError",
+    "SubgraphLoweringException",
     "UnsupportedLanguageConstruct",
 ]
 
@@ -107,6 +112,26 @@ class SelectionError(EdgekernError):
 
 class CoverageError(EdgekernError):
     """A model makes a call that no kernel takes."""
+
+
+class MissingOperatorWithoutDecomp(CoverageError):
+    """A model that is being compiled calls an operator that nothing implements."""
+
+
+class MissingOperatorWithDecomp(CoverageError):
+    """An operator has no kernel, and the decomposition that would replace it is turned off."""
+
+
+class LoweringException(EdgekernError):
+    """A call of a model cannot be compiled. `__cause__` is the exception behind it, if any."""
+
+
+class SubgraphLoweringException(LoweringException):
+    """The call is in a method with control flow."""
+
+
+class CppWrapperCodeGenError(EdgekernError):
+    """The C++ that calls a kernel, or that is called for a method, cannot be written."""
 
 
 class KernelError(EdgekernError, RuntimeError):

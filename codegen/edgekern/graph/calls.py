@@ -18,8 +18,7 @@ _RANDOM = frozenset({"rand", "randn", "native_dropout"})
 class Call(Node):
     """An operator's out variant. One that no pass replaces runs its library kernel.
 
-    Its tensors must be dense. They may have any dim order if `is_standard`, and otherwise keep
-    those that they have in the `.pte`.
+    Its tensors must be dense. Unless it `takes_any_order`, they keep those of the `.pte`.
     """
 
     schema: FunctionSchema
@@ -46,6 +45,10 @@ class Call(Node):
         return self.binding is None or self.binding.library == BUILTIN
 
     @property
+    def takes_any_order(self) -> bool:
+        return self.is_standard and not (self.binding and self.binding.kernel.pattern.orders)
+
+    @property
     def kernel(self) -> str:
         return self.binding.kernel.name if self.binding else self.operator
 
@@ -54,7 +57,6 @@ class Call(Node):
         return not self.is_standard or self.schema.name.name in _RANDOM
 
     def updated(self) -> list[tuple[Tensor, Tensor]]:
-        """Each tensor that is changed in place: before, and after."""
         pairs = []
         for name, positions in self.written.items():
             before = self.arguments.get(name)
@@ -85,6 +87,14 @@ class Copy(Node):
 
 
 @dataclass(eq=False, kw_only=True)
+class Resize(Node):
+    """Gives run-time sizes to its output, which is a window on all of `source`. One may be -1."""
+
+    source: Tensor
+    sizes: tuple[Number | int, ...]
+
+
+@dataclass(eq=False, kw_only=True)
 class CopyToRow(Node):
     """`rows`, with `row` at `index` of its first dimension. A `map` gathers its results so."""
 
@@ -95,3 +105,6 @@ class CopyToRow(Node):
     @property
     def kernel(self) -> str:
         return "copy to row"
+
+    def updated(self) -> list[tuple[Tensor, Tensor]]:
+        return [(self.rows, self.output)]

@@ -69,9 +69,14 @@ Part: TypeAlias = Graph | Jump
 @dataclass(eq=False)
 class Method:
     name: str
-    inputs: list[Value]
-    outputs: list[Value]
+    # Text and None are constants, and need no variable.
+    inputs: list[Value | str | None]
+    outputs: list[Value | str | None]
     parts: list[Part]
+    # The inputs that export took for constants, and so may have no other value.
+    fixed: dict[Number, bool | int | float] = field(default_factory=dict)
+    # What the `.pte` itself plans for its tensors.
+    planned_bytes: int = 0
 
     def graphs(self) -> Iterator[Graph]:
         return (part for part in self.parts if isinstance(part, Graph))

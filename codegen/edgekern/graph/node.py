@@ -95,6 +95,10 @@ class Node:
         """Inputs whose memory may also be the first output's, if both lie alike."""
         return []
 
+    def updated(self) -> list[tuple[Tensor, Tensor]]:
+        """Each input and output that the kernel takes as one tensor, and changes in place."""
+        return []
+
     def scratch(self) -> Scratch:
         return Scratch()
 

@@ -46,7 +46,7 @@ class Selection:
 
     def add_decision(self, decision: Decision) -> None:
         if decision.match and decision.call:
-            self._add_call(decision.site.operator, decision.call, decision.match)
+            self.add_call(decision.site.operator, decision.call, decision.match)
 
     def add_operator(self, selected: SelectedOperator) -> None:
         wanted = OperatorName.parse(selected.name)
@@ -71,7 +71,7 @@ class Selection:
         }
         return {name: route for name, route in cut.items() if route.bindings}
 
-    def _add_call(self, name: str, call: Call, match: Match) -> None:
+    def add_call(self, name: str, call: Call, match: Match) -> None:
         pattern = match.binding.kernel.pattern
         used = KeyPattern(
             tuple(_only(g, [best_value(g, call, dtype_fit)[0]]) for g in pattern.dtypes),
@@ -84,7 +84,7 @@ class Selection:
         route = self._routes[name]
         call = call_of(route.function.func, key)
         if call and (match := choose(route, call)):
-            self._add_call(name, call, match)
+            self.add_call(name, call, match)
         elif not self._add_dtypes(name, key) and not self._is_provided(name):
             dtypes = ", ".join(dict.fromkeys(dtype.name for dtype, _ in key))
             message = f"{name} is selected for {dtypes}, but none of its kernels takes that"

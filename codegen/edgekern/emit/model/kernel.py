@@ -39,5 +39,5 @@ class KernelSource:
 
 @singledispatch
 def kernel_source(node: Node, target: Target) -> KernelSource | None:
-    """None for a node that needs no function of its own. `kernels.py` imports those who register."""
+    """None for a node that needs no function of its own. `kernels.py` imports all that register."""
     return None
