@@ -18,6 +18,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(on_demand EXCLUDE_FROM_ALL)
 endif()
 include(cmake/EdgekernRegistry.cmake)
+include(cmake/EdgekernModel.cmake)
 add_subdirectory(runtime ${on_demand})
 add_subdirectory(kernels ${on_demand})
 

@@ -14,48 +14,15 @@ function(edgekern_add_registry name)
   endif()
   _edgekern_check_registry_arguments()
 
-  # The generator writes only what changed, so the stamp, and not its files, says when it last ran.
   set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}_generated")
-  set(stamp "${dir}/generated.stamp")
-  set(python "${dir}/${name}/python")
-  set(programs programs.cpp programs_2.cpp programs_3.cpp programs_4.cpp)
-  list(TRANSFORM programs PREPEND "${python}/" OUTPUT_VARIABLE program_paths)
   _edgekern_generator(edgekern command inputs)
   _edgekern_registry_command(command inputs)
-  _edgekern_registry_outputs("${dir}/${name}" headers sources)
-  add_custom_command(
-    OUTPUT "${stamp}"
-    BYPRODUCTS ${headers} ${sources} "${python}/launchers.cpp" ${program_paths}
-    COMMAND ${command} "--output=${dir}" "--depfile=${stamp}.d"
-    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-    DEPENDS ${inputs}
-    DEPFILE "${stamp}.d"
-    COMMENT "Generating the registry ${name}"
-    VERBATIM)
-  add_custom_target(${name}_generate DEPENDS "${stamp}")
-
-  add_library(${name} STATIC ${sources} ${headers} ${arg_SOURCES})
-  add_dependencies(${name} ${name}_generate)
-  target_include_directories(${name} PUBLIC "${dir}")
-  target_compile_options(${name} PRIVATE ${_EDGEKERN_SECTION_FLAGS})
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
-  target_link_libraries(${name} PUBLIC edgekern::runtime)
-  _edgekern_add_python_kernels("${python}" "${programs}")
-  if("builtin" IN_LIST arg_YAML)
-    target_link_libraries(${name} PUBLIC edgekern::kernels)
-  endif()
-  if(arg_RUNTIME STREQUAL "executorch")
-    _edgekern_executorch_target(executorch)
-    target_link_libraries(${name} PUBLIC ${executorch})
-  else()
-    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_BARE_FLAGS})
-  endif()
+  _edgekern_add_library("${dir}" ${arg_SOURCES})
+  _edgekern_add_registry_sources("${dir}" outputs)
+  _edgekern_generate("${dir}" "the registry ${name}" "${command}" "${inputs}" "${outputs}")
   if(arg_LOADABLE)
     _edgekern_add_loadable("${dir}")
   endif()
-  # The project may set the property after this call. EVAL fixes the name now.
-  cmake_language(EVAL CODE
-    "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _edgekern_pass_on_pic ${name})")
 endfunction()
 
 # A registry can go into a shared library only if the libraries that it needs can.
@@ -67,7 +34,54 @@ function(_edgekern_pass_on_pic registry)
   endif()
 endfunction()
 
-# The helpers below read `name` and `arg_*` from edgekern_add_registry().
+# The helpers below read `name` and `arg_*` from edgekern_add_registry(), or from EdgekernModel.cmake.
+
+function(_edgekern_add_library dir)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC "${dir}")
+  target_compile_options(${name} PRIVATE ${_EDGEKERN_SECTION_FLAGS})
+  target_link_libraries(${name} PUBLIC edgekern::runtime)
+  # The project may set the property after this call. EVAL fixes the name now.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _edgekern_pass_on_pic ${name})")
+endfunction()
+
+# Sets `outputs_variable` to the generated files.
+function(_edgekern_add_registry_sources dir outputs_variable)
+  set(python "${dir}/${name}/python")
+  _edgekern_registry_outputs("${dir}/${name}" headers sources)
+  target_sources(${name} PRIVATE ${sources} ${headers})
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
+  set(programs programs.cpp programs_2.cpp programs_3.cpp programs_4.cpp)
+  _edgekern_add_python_kernels("${python}" "${programs}")
+  list(TRANSFORM programs PREPEND "${python}/")
+  if("builtin" IN_LIST arg_YAML)
+    target_link_libraries(${name} PUBLIC edgekern::kernels)
+  endif()
+  if(arg_RUNTIME STREQUAL "executorch")
+    _edgekern_executorch_target(executorch)
+    target_link_libraries(${name} PUBLIC ${executorch})
+  else()
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_BARE_FLAGS})
+  endif()
+  set(${outputs_variable} ${headers} ${sources} "${python}/launchers.cpp" ${programs} PARENT_SCOPE)
+endfunction()
+
+# The generator writes only what changed, so the stamp, and not its files, says when it last ran.
+function(_edgekern_generate dir what command inputs outputs)
+  set(stamp "${dir}/generated.stamp")
+  add_custom_command(
+    OUTPUT "${stamp}"
+    BYPRODUCTS ${outputs}
+    COMMAND ${command} "--output=${dir}" "--depfile=${stamp}.d"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+    DEPENDS ${inputs}
+    DEPFILE "${stamp}.d"
+    COMMENT "Generating ${what}"
+    VERBATIM)
+  add_custom_target(${name}_generate DEPENDS "${stamp}")
+  add_dependencies(${name} ${name}_generate)
+endfunction()
 
 function(_edgekern_check_registry_arguments)
   if(DEFINED arg_UNPARSED_ARGUMENTS)

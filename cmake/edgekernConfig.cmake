@@ -8,6 +8,7 @@ endif()
 
 enable_language(CXX)
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernRegistry.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernModel.cmake")
 
 if(NOT TARGET edgekern_runtime)
   foreach(_edgekern_part runtime kernels)

@@ -9,7 +9,7 @@
 namespace edgekern::model {
 
 struct Step {
-  // As much as the node's scratch() asks for. Each part starts on a multiple of 64 bytes.
+  // As much as the node's scratch() asks for. Each part has the target's alignment.
   char* shared_scratch;
   char* thread_scratch;
   size_t thread_scratch_stride;

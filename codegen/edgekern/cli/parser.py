@@ -9,6 +9,7 @@ from pathlib import Path
 from edgekern import __version__
 
 _RUNTIMES = ("edgekern", "executorch")
+_LARGEST_COUNT = 10_000_000
 _DEFAULT_LIBRARIES = ["builtin"]
 _LIBRARY_HELP = "an operator YAML file, or 'builtin'; earlier libraries take priority"
 
@@ -58,9 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_models(gen)
     _add_repeated(gen, "--ops", "A,B", "select these operators; '' selects none")
     _add_repeated(gen, "--selection", "F.yaml", "select what a selected_operators.yaml does")
-    gen.add_argument(
-        "--depfile", metavar="T.d", type=Path, help="write a Make rule: T needs the files read"
-    )
+    _add_depfile(gen)
 
     stubs = command("stubs", "stubs", "Write kernel skeletons that compile. Never overwrites.")
     _add_libraries(stubs)
@@ -71,6 +70,31 @@ def build_parser() -> argparse.ArgumentParser:
     _add_libraries(explain, default=_DEFAULT_LIBRARIES)
     _add_provided(explain)
     _add_json(explain)
+
+    compiling = command("compile", "compile", "Write a model as C++ with a C API into DIR/NAME.")
+    _add_model_flags(compiling)
+    compiling.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+    compiling.add_argument(
+        "--report", metavar="FILE.html", type=Path, help="build it too, and describe the result"
+    )
+    _add_depfile(compiling)
+
+    running = command("run", "run", "Compile, build, run and measure a model.")
+    _add_model_flags(running)
+    running.add_argument("--method", help="default: forward, or the only one")
+    running.add_argument("--inputs", metavar="I.npz", help="default: seeded random values")
+    running.add_argument("--outputs", metavar="O.npz", type=Path, help="write the outputs here")
+    running.add_argument("--threads", metavar="N", type=_count, default=1)
+    running.add_argument(
+        "--repeat", metavar="N", type=_count, help="timed runs (default: about 0.2 s of them)"
+    )
+    running.add_argument("--profile", action="store_true", help="time each step")
+    running.add_argument(
+        "--compare",
+        action="store_true",
+        help="compare each step with the library's kernels, and fail at the first that differs",
+    )
+    _add_json(running)
 
     command("cmake-dir", "cmake_dir", "Print the value for -Dedgekern_DIR.")
     return parser
@@ -107,6 +131,30 @@ def _add_provided(parser: argparse.ArgumentParser) -> None:
 def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
     parser.add_argument("--runtime", choices=_RUNTIMES, default=_RUNTIMES[0])
+
+
+def _add_depfile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--depfile", metavar="T.d", type=Path, help="write a Make rule: T needs the files read"
+    )
+
+
+def _add_model_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="M.pte")
+    parser.add_argument("--name", help="starts each C name (default: from the model's file name)")
+    parser.add_argument(
+        "--target", metavar="T", default="host", help="a target's name or YAML file (default: host)"
+    )
+    _add_repeated(parser, "--library", "L", "operator YAML that comes before 'builtin'")
+    _add_repeated(parser, "--source", "F.cpp", "C++ that defines a library's kernels")
+    _add_repeated(parser, "--data", "W.ptd", "a file with the model's external weights")
+    _add_repeated(parser, "--set", "NAME=VALUE", "set an option")
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and 1 <= int(text) <= _LARGEST_COUNT):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to {_LARGEST_COUNT}")
+    return int(text)
 
 
 def _add_json(parser: argparse.ArgumentParser) -> None:

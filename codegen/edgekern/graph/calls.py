@@ -56,6 +56,15 @@ class Call(Node):
     def has_effects(self) -> bool:
         return not self.is_standard or self.schema.name.name in _RANDOM
 
+    def value_of(self, argument: str) -> Any:
+        """What the kernel gets. For a written argument, that is the output."""
+        positions = self.written.get(argument)
+        if positions is None:
+            return self.arguments[argument]
+        if isinstance(positions, int):
+            return self.outputs[positions]
+        return tuple(self.outputs[position] for position in positions)
+
     def updated(self) -> list[tuple[Tensor, Tensor]]:
         pairs = []
         for name, positions in self.written.items():

@@ -20,7 +20,7 @@ def optional_passes() -> list[str]:
     return [*dict.fromkeys(p.name for p in PASSES if p.is_optional), MEMORY_REUSE]
 
 
-def optimise(model: Model, setting: Setting, dump: Callable[[str, str], None] | None) -> None:
+def optimise(model: Model, setting: Setting, progress: Callable[[str], None], dump: Callable[[str, str], None] | None) -> None:
     """`dump` gets the name of each stage, and the text of the graphs after it."""
 
     def show(stage: str) -> None:
@@ -31,6 +31,7 @@ def optimise(model: Model, setting: Setting, dump: Callable[[str, str], None] | 
     for number, stage in enumerate(PASSES, 1):
         if stage.is_optional and stage.name in setting.disabled:
             continue
+        progress(f"running the pass {stage.name}")
         hint = f"--set disabled_passes={stage.name} turns it off" if stage.is_optional else ""
         try:
             for method in model.methods:

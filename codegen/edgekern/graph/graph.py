@@ -92,3 +92,6 @@ class Model:
 
     def graphs(self) -> Iterator[Graph]:
         return (graph for method in self.methods for graph in method.graphs())
+
+    def nodes(self) -> Iterator[Node]:
+        return (node for graph in self.graphs() for node in graph.nodes)

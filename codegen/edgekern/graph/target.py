@@ -19,6 +19,16 @@ class Target:
     # The data caches of one core.
     l1_bytes: int
     l2_bytes: int
+    # What a processor must have, as /proc/cpuinfo names it.
+    features: frozenset[str] = frozenset()
+    # For building and running on another kind of machine.
+    cross_compiler: str = ""
+    emulator: tuple[str, ...] = ()
+
+    @property
+    def alignment(self) -> int:
+        """Of the memory that a model owns: a cache line, if there are vectors to gain from it."""
+        return 64 if self.lanes > 1 else 16
 
     @property
     def lanes(self) -> int:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from edgekern._config import cache_folder
 from edgekern.errors import LaunchError
 
 # Options that a launch may give as keywords. Each overrides the variable EDGEKERN_<NAME>.
@@ -62,7 +62,7 @@ def _parse(
         checked=_truth(*setting("checked", "0")),
         isa=setting("isa", "auto")[1],
         dump_dir=Path(dump_dir) if dump_dir else None,
-        cache_dir=_cache_dir(variables),
+        cache_dir=cache_folder(variables, LaunchError),
         cxx=variables.get("CXX", ""),
     )
 
@@ -77,15 +77,3 @@ def _truth(source: str, text: str) -> bool:
     if text.lower() not in _TRUTH:
         raise LaunchError(f"{source} is '{text}', but must be one of: {', '.join(_TRUTH)}")
     return _TRUTH[text.lower()]
-
-
-def _cache_dir(variables: Mapping[str, str]) -> Path:
-    if folder := variables.get("EDGEKERN_CACHE_DIR"):
-        return Path(folder).absolute()
-    # The XDG specification has a relative path ignored.
-    if (base := Path(variables.get("XDG_CACHE_HOME", ""))).is_absolute():
-        return base / "edgekern"
-    try:
-        return Path.home() / ".cache" / "edgekern"
-    except RuntimeError:
-        raise LaunchError("there is no home folder for the cache: set EDGEKERN_CACHE_DIR") from None

@@ -18,21 +18,31 @@ from edgekern.resolve.routes import Route, Routes
 from edgekern.resolve.suggested_entry import suggest_entry
 
 _MOST_CALLS_SHOWN = 4
+_PROVIDE_OR_WRITE = (
+    "if the host runtime or another library has it, declare that with --provided;",
+    "otherwise add this entry to your YAML, and write the kernel:",
+)
+_WRITE = ("add this entry to a YAML file, write the kernel, and pass --library and --source:",)
 
 
 def uncovered(
-    decisions: Iterable[Decision], routes: Routes, providers: Providers, aten: AtenTable
+    decisions: Iterable[Decision],
+    routes: Routes,
+    providers: Providers,
+    aten: AtenTable,
+    has_host: bool = True,
 ) -> Iterator[Diagnostic]:
+    """Without a host runtime, as in a compiled model, nobody else can provide a kernel."""
     by_operator: dict[str, list[Decision]] = defaultdict(list)
     for decision in decisions:
-        if not decision.is_covered:
+        if not (decision.is_covered if has_host else decision.match):
             by_operator[decision.site.operator].append(decision)
     offered = providers.routes | routes
     for name, missing in by_operator.items():
         if misfit := next((decision for decision in missing if decision.misfit), None):
             yield _misfit(name, misfit, routes[name])
         else:
-            yield _missing(name, missing, offered, aten)
+            yield _missing(name, missing, offered, aten, has_host)
 
 
 def _misfit(name: str, decision: Decision, route: Route) -> Diagnostic:
@@ -44,7 +54,7 @@ def _misfit(name: str, decision: Decision, route: Route) -> Diagnostic:
     )
 
 
-def _missing(name: str, missing: list[Decision], offered: Routes, aten: AtenTable) -> Diagnostic:
+def _missing(name: str, missing: list[Decision], offered: Routes, aten: AtenTable, has_host: bool) -> Diagnostic:
     operator = OperatorName.parse(name)
     route = offered.get(name)
     is_aten = operator.namespace == DEFAULT_NAMESPACE and operator.unqualified in aten.schemas
@@ -58,8 +68,7 @@ def _missing(name: str, missing: list[Decision], offered: Routes, aten: AtenTabl
     lines = [
         *_call_lines(distinct, schema),
         *_offer_lines(operator, route, offered),
-        "if the host runtime or another library has it, declare that with --provided;",
-        "otherwise add this entry to your YAML, and write the kernel:",
+        *(_PROVIDE_OR_WRITE if has_host else _WRITE),
         *suggest_entry(operator, schema, is_aten, [decision.site for decision in distinct]),
     ]
     message = f"missing operator {name}: {cause} {count}"

@@ -51,6 +51,12 @@ class Cache:
                     Path(staged).unlink(missing_ok=True)
         return path
 
+    def folder(self, name: str) -> Path:
+        path = self._folder / name
+        with _reporting(path):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path
+
     def text(self, name: str, text: str) -> Path:
         return self.file(name, lambda path: path.write_bytes(text.encode(errors="surrogateescape")))
 

@@ -28,7 +28,7 @@ class KernelSource:
 
     stem: str
     # By parameter name. Each points to the tensor's first element, and is const unless the tensor
-    # is an output of the node. Memory that the model owns starts on a multiple of 64 bytes. The
+    # is an output of the node. Memory that the model owns has the target's `alignment`. The
     # caller's inputs and outputs, and windows, are aligned only for their elements.
     operands: dict[str, Tensor]
     body: str

@@ -102,7 +102,7 @@ class GraphBuilder:
         targets: list[int] = []
         call.written = {}
         for argument, index in zip(schema.arguments, step.stack, strict=False):
-            if not argument.is_out:
+            if not argument.is_out or self._values[index] is None:
                 call.arguments[argument.name] = self.read(index)
             if argument.is_write and self._values[index] is not None:
                 first = len(targets)

@@ -1,0 +1,93 @@
+# edgekern_add_model(). docs/compiled-models.md describes its arguments.
+include_guard(GLOBAL)
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernRegistry.cmake")
+
+function(edgekern_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET" "YAML;SOURCES;DATA;SET")
+  _edgekern_check_model_arguments()
+  set(dir "${CMAKE_CURRENT_BINARY_DIR}/${name}_generated")
+  _edgekern_generator(edgekern words files)
+  list(APPEND words compile "--name=${name}")
+  _edgekern_append_file("" "${arg_MODEL}")
+  _edgekern_append_target()
+  foreach(library IN LISTS arg_YAML)
+    if(library STREQUAL "builtin")
+      list(APPEND words --library=builtin)
+    else()
+      _edgekern_append_file("--library=" "${library}")
+    endif()
+  endforeach()
+  foreach(data IN LISTS arg_DATA)
+    _edgekern_append_file("--data=" "${data}")
+  endforeach()
+  list(TRANSFORM arg_SET PREPEND "--set=")
+  list(APPEND words ${arg_SET})
+
+  # Only the generator knows whether the model calls the library, and it has not run yet.
+  _edgekern_add_compiled_model(${name} "${dir}" WITH_LIBRARY)
+  target_sources(${name} PRIVATE ${arg_SOURCES})
+  _edgekern_generate("${dir}" "the model ${name}" "${words}" "${files}" "${generated_files}")
+endfunction()
+
+# Makes the library from what `edgekern compile` writes, and sets `generated_files` to those files.
+# Stored output of `edgekern compile` calls this too.
+function(_edgekern_add_compiled_model name dir)
+  cmake_path(NORMAL_PATH dir)
+  string(REGEX REPLACE "/$" "" dir "${dir}")
+  set(own "${dir}/${name}")
+  set(kernels "")
+  foreach(number RANGE 3)
+    list(APPEND kernels "${own}/model_kernels_${number}.cpp")
+  endforeach()
+  set(sources "${own}/model.cpp" "${own}/weights.cpp" ${kernels})
+  _edgekern_add_library("${dir}" ${sources})
+
+  _edgekern_kernel_flags(flags)
+  list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
+  get_target_property(includes edgekern_launch SOURCE_DIR)
+  set_source_files_properties(${sources} PROPERTIES
+    INCLUDE_DIRECTORIES "${includes}" SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${flags};@${own}/flags.txt")
+  # One step after another, each run once: small is also quick to compile.
+  set_source_files_properties("${own}/model.cpp" PROPERTIES
+    COMPILE_OPTIONS "${flags};-Os;-ffp-contract=off")
+  # At link time, the assembler would no longer have the include path.
+  set_source_files_properties("${own}/weights.cpp" PROPERTIES COMPILE_OPTIONS -fno-lto)
+
+  set(registry "")
+  if("WITH_LIBRARY" IN_LIST ARGN)
+    set(arg_YAML builtin)
+    set(arg_RUNTIME edgekern)
+    _edgekern_add_registry_sources("${dir}" registry)
+  endif()
+  set(generated_files ${sources} ${registry} "${own}/model.h" "${own}/weights.bin" "${own}/flags.txt"
+      PARENT_SCOPE)
+endfunction()
+
+function(_edgekern_check_model_arguments)
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    set(fault "unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+    set(fault "the name starts each C name, so use only letters, digits and underscores")
+  elseif(NOT DEFINED arg_MODEL)
+    set(fault "MODEL needs a .pte file")
+  elseif("TARGET" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    set(fault "TARGET names no target")
+  else()
+    return()
+  endif()
+  message(FATAL_ERROR "edgekern_add_model(${name}): ${fault}")
+endfunction()
+
+# Without TARGET: this machine, or else whatever is sure to suit the toolchain.
+macro(_edgekern_append_target)
+  if(arg_TARGET MATCHES "(/|\\.ya?ml$)")
+    _edgekern_append_file("--target=" "${arg_TARGET}")
+  elseif(DEFINED arg_TARGET)
+    list(APPEND words "--target=${arg_TARGET}")
+  elseif(EDGEKERN_TARGET_HAS_NEON)
+    list(APPEND words --target=aarch64)
+  elseif(CMAKE_CROSSCOMPILING OR NOT EDGEKERN_TARGET_IS_X86_64)
+    list(APPEND words --target=generic)
+  endif()
+endmacro()

@@ -1,0 +1,1 @@
+"""From a `.pte` to a running program: compile, build, run, measure and describe. Internal."""

@@ -1,0 +1,143 @@
+"""Compiles a model: read, resolve, optimise, plan, and write the C++."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edgekern._config import Options
+from edgekern._files import write_changed
+from edgekern._plan import Plan, Request, make_plan
+from edgekern._report import Report
+from edgekern._suggest import did_you_mean
+from edgekern.declarations.library import BUILTIN
+from edgekern.deploy import library
+from edgekern.emit import names
+from edgekern.emit.model.files import model_files
+from edgekern.emit.model.functions import Function
+from edgekern.emit.python_kernels import compile_python_kernels
+from edgekern.emit.registry import registry_files
+from edgekern.emit.validate import check_registry_name, check_runtime
+from edgekern.errors import Diagnostic, EdgekernError
+from edgekern.graph.arena import Arena, plan_arena
+from edgekern.graph.calls import Call
+from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
+from edgekern.graph.graph import Model
+from edgekern.graph.importer import import_model
+from edgekern.graph.node import Node
+from edgekern.graph.setting import Setting
+from edgekern.graph.target import Target
+from edgekern.graph.values import Tensor
+from edgekern.model._library import Runtime
+from edgekern.program import read_data
+from edgekern.resolve.routes import merge_libraries
+
+ALL_PASSES = "all"
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    name: str
+    target: Target
+    options: Options
+    # Operator YAML. `builtin` comes last, unless it is among them.
+    libraries: tuple[str, ...] = ()
+    # C++ files with the libraries' kernels. Only a build needs them.
+    sources: tuple[str, ...] = ()
+    data_files: tuple[str, ...] = ()
+    # Whether the code tells the runner of each step, and shows it each tensor.
+    is_observed: bool = False
+
+
+@dataclass(frozen=True)
+class Compiled:
+    job: Job
+    model: Model
+    arena: Arena
+    # By path below the output folder.
+    files: dict[str, str | bytes]
+    functions: dict[Node, Function]
+    weight_bytes: int
+    # The tensors of the `.pte` that are still there, each with a number that no pass affects.
+    numbers: dict[Tensor, int]
+    # The files that were read.
+    dependencies: list[Path]
+
+
+def default_name(model: str) -> str:
+    name = re.sub(r"[\W_]+", "_", Path(model).stem, flags=re.ASCII).strip("_")[:64]
+    is_usable = name[:1].isalpha() and names.is_usable_globally(name) and name != "edgekern"
+    return name if is_usable else f"model_{name}".strip("_")
+
+
+def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:
+    disabled = _disabled_passes(job.options)
+    progress(f"reading {job.model}")
+    plan = make_plan(Request((*job.libraries, BUILTIN), models=(job.model,)), report)
+    builtin = merge_libraries((lib for lib in plan.libraries if lib.name == BUILTIN), report)
+    setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
+    library.refuse_unknown_operators(plan, setting, job.options)
+
+    model = _import(job, plan, setting)
+    outputs = (value for node in model.nodes() for value in node.outputs)
+    numbers = {value: n for n, value in enumerate(outputs) if isinstance(value, Tensor)}
+    optimise(model, setting, progress, _dumper(job.options))
+    routes, missing = library.bind_calls(model, plan, report)
+    if missing:
+        decomposable = {call.operator for call in missing}
+        decomposable -= _missing_with_all_passes(job, plan, setting) if disabled else decomposable
+        raise library.refuse_missing(missing, decomposable, plan, job.options)
+    check_runtime(routes, Runtime.EDGEKERN, report)
+    check_registry_name(job.name, routes, report)
+    report.raise_errors()
+
+    progress("writing C++")
+    needs = (
+        library.library_scratch(node, job.options) if isinstance(node, Call) else node.scratch()
+        for node in model.nodes()
+    )
+    arena = plan_arena(model, needs, job.target.alignment, MEMORY_REUSE not in disabled)
+    python = compile_python_kernels(routes, job.name, report)
+    steps = {node: number for number, node in enumerate(model.nodes())}
+    observed = (steps, numbers) if job.is_observed else ({}, {})
+    own = model_files(model, job.name, job.target, arena, python.routes, observed)
+    files: dict[str, str | bytes] = {
+        **registry_files(python.routes, job.name, Runtime.EDGEKERN, True, True),
+        **{f"{job.name}/{path}": text for path, text in {**python.files, **own.files}.items()},
+    }
+    read = [*map(Path, (*plan.request.files, *job.data_files)), *python.dependencies]
+    return Compiled(job, model, arena, files, own.functions, own.weight_bytes, numbers, read)
+
+
+def _import(job: Job, plan: Plan, setting: Setting) -> Model:
+    data_files = [read_data(path) for path in dict.fromkeys(job.data_files)]
+    return import_model(plan.programs[0], data_files, plan.decisions, setting)
+
+
+def _missing_with_all_passes(job: Job, plan: Plan, setting: Setting) -> set[str]:
+    """Trying is the one sure way to know what the passes that are off would have done."""
+    setting = replace(setting, disabled=frozenset())
+    model = _import(job, plan, setting)
+    optimise(model, setting, lambda _: None, None)
+    return {call.operator for call in library.bind_calls(model, plan, Report())[1]}
+
+
+def _disabled_passes(options: Options) -> frozenset[str]:
+    known = optional_passes()
+    for name in sorted(options.disabled_passes - {ALL_PASSES, *known}):
+        message = f"disabled_passes names '{name}', which is no optional pass"
+        raise EdgekernError(Diagnostic(message, None, did_you_mean(name, [ALL_PASSES, *known])))
+    return frozenset(known) if ALL_PASSES in options.disabled_passes else options.disabled_passes
+
+
+def _dumper(options: Options) -> Callable[[str, str], None] | None:
+    if (folder := options.dump_dir) is None:
+        return None
+
+    def dump(stage: str, text: str) -> None:
+        write_changed(folder, {f"{stage}.txt": text})
+
+    return dump

@@ -1,0 +1,186 @@
+// Makes the calls that deploy/protocol.py asks for, and times the last. That file has the format.
+#include "harness.h"
+
+#include <edgekern/thread_pool.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+namespace {
+
+enum Record : int64_t { kOutputs, kTensor, kTime, kStepTime, kFailure };
+enum Mode : int64_t { kPlain, kProfile, kTrace };
+
+FILE* reply;
+bool is_tracing;
+int64_t* step_times;
+int64_t step_start;
+
+int64_t now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return int64_t{time.tv_sec} * 1000000000 + time.tv_nsec;
+}
+
+// Exactly as large as asked for, so that a sanitizer sees a stray access. It lasts until the end.
+template <typename T>
+T* allocate(size_t count) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, 64, count * sizeof(T)) != 0) {
+    fprintf(stderr, "cannot allocate %zu bytes\n", count * sizeof(T));
+    exit(1);
+  }
+  return static_cast<T*>(memset(memory, 0, count * sizeof(T)));
+}
+
+void take(void* to, size_t bytes) {
+  if (fread(to, 1, bytes, stdin) != bytes) exit(2);
+}
+
+int64_t take_number() {
+  int64_t number;
+  take(&number, sizeof number);
+  return number;
+}
+
+size_t take_size() { return static_cast<size_t>(take_number()); }
+
+// `spare` zeros follow: one ends a text, and an output has nothing else.
+char* take_bytes(size_t spare = 1) {
+  const size_t size = take_size();
+  char* const bytes = allocate<char>(size + spare);
+  take(bytes, size);
+  return bytes;
+}
+
+void put_number(int64_t number) { fwrite(&number, sizeof number, 1, reply); }
+
+void put_bytes(const void* bytes, size_t size) {
+  put_number(static_cast<int64_t>(size));
+  if (size) fwrite(bytes, 1, size, reply);
+}
+
+edgekern_value take_value(bool is_output) {
+  edgekern_value value{};
+  value.tag = static_cast<edgekern_tag>(take_number());
+  if (value.tag != EDGEKERN_TAG_TENSOR) {
+    value.as.integer = take_number();
+    return value;
+  }
+  edgekern_tensor& tensor = *(value.as.tensor = allocate<edgekern_tensor>(1));
+  tensor.dtype = static_cast<edgekern_dtype>(take_number());
+  tensor.dim = static_cast<int32_t>(take_number());
+  tensor.sizes = reinterpret_cast<int32_t*>(take_bytes());
+  tensor.dim_order = reinterpret_cast<uint8_t*>(take_bytes());
+  tensor.capacity = is_output ? take_size() : 0;
+  tensor.data = take_bytes(tensor.capacity);
+  return value;
+}
+
+struct Values {
+  explicit Values(bool are_outputs) : count(take_size()), items(allocate<edgekern_value>(count)) {
+    for (size_t i = 0; i < count; ++i) items[i] = take_value(are_outputs);
+  }
+
+  size_t count;
+  edgekern_value* items;
+};
+
+struct Call {
+  const char* method = take_bytes();
+  Values inputs{false}, outputs{true};
+};
+
+void put_value(const edgekern_value& value) {
+  if (value.tag == EDGEKERN_TAG_TENSOR) {
+    const edgekern_tensor& tensor = *value.as.tensor;
+    put_bytes(tensor.sizes, static_cast<size_t>(tensor.dim) * sizeof(int32_t));
+    put_bytes(tensor.data, tensor.capacity);
+  } else if (value.tag == EDGEKERN_TAG_STRING) {
+    put_bytes(value.as.list.items, value.as.list.size);
+  } else {
+    put_number(value.tag == EDGEKERN_TAG_BOOL ? value.as.boolean : value.as.integer);
+  }
+}
+
+[[noreturn]] void finish() { _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1); }
+
+void make(const Model& model, const Call& call) {
+  if (step_times) step_start = now();
+  const edgekern_status status = model.call(call.method, call.inputs.items, call.inputs.count,
+                                            call.outputs.items, call.outputs.count);
+  if (status.error != EDGEKERN_OK) finish();
+}
+
+// With no count, it runs for about 0.2 s.
+void measure(const Model& model, const Call& call, int64_t repeat, size_t profiled_steps) {
+  constexpr int64_t kWarmUp = 30000000, kAutomatic = 200000000;
+  int64_t runs = 0;
+  const int64_t start = now();
+  do {
+    make(model, call);
+  } while (++runs != repeat && now() - start < kWarmUp);
+  if (repeat < 0) repeat = kAutomatic * runs / (now() - start) + 3;
+
+  if (profiled_steps) step_times = allocate<int64_t>(profiled_steps);
+  for (int64_t run = 0; run < repeat; ++run) {
+    const int64_t before = now();
+    make(model, call);
+    const int64_t after = now();
+    put_number(kTime);
+    put_number(after - before);
+    if (!step_times) continue;
+    put_number(kStepTime);
+    put_bytes(step_times, profiled_steps * sizeof *step_times);
+    memset(step_times, 0, profiled_steps * sizeof *step_times);
+  }
+}
+
+}  // namespace
+
+extern "C" void edgekern_platform_log(const char* where, const edgekern_status* status) {
+  put_number(kFailure);
+  const char* const texts[] = {where, edgekern_error_name(status->error), status->message};
+  for (const char* text : texts) put_bytes(text, strlen(text));
+}
+
+extern "C" void edgekern_observe_step(int step) {
+  if (!step_times) return;
+  const int64_t time = now();
+  step_times[step] += time - step_start;
+  step_start = time;
+}
+
+extern "C" void edgekern_observe_tensor(int number, const void* data, size_t bytes,
+                                        const int32_t* sizes, size_t dim) {
+  if (!is_tracing) return;
+  put_number(kTensor);
+  put_number(number);
+  put_bytes(sizes, dim * sizeof *sizes);
+  put_bytes(data, bytes);
+}
+
+int serve(const Model& model, const char* reply_path) {
+  if (!(reply = fopen(reply_path, "wb"))) return 2;
+  const size_t threads = take_size(), arena_bytes = take_size(), steps = take_size();
+  const int64_t mode = take_number(), repeat = take_number();
+
+  edgekern::ThreadPool pool(threads);
+  const edgekern_resources lent = pool.lend();
+  // As NaN, so that a read of what was never written shows.
+  void* const arena = memset(allocate<char>(arena_bytes), 0xff, arena_bytes);
+  if (model.init(arena, arena_bytes, &lent).error != EDGEKERN_OK) finish();
+
+  for (int64_t left = take_number(); left > 0; --left) {
+    const Call call;
+    is_tracing = mode == kTrace;
+    make(model, call);
+    is_tracing = false;
+    put_number(kOutputs);
+    for (size_t i = 0; i < call.outputs.count; ++i) put_value(call.outputs.items[i]);
+    if (left == 1 && repeat != 0) measure(model, call, repeat, mode == kProfile ? steps : 0);
+  }
+  finish();
+}

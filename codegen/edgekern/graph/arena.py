@@ -1,0 +1,64 @@
+"""The one piece of memory that a model's caller provides.
+
+It holds, in order: the mutable buffers; the activations, which all methods share; scratch that the
+threads of a step share; and each thread's own scratch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from edgekern.graph.graph import Method, Model
+from edgekern.graph.memory import MemoryPlan, plan_memory, round_up
+from edgekern.graph.node import Scratch
+from edgekern.graph.values import Tensor
+
+
+@dataclass(frozen=True)
+class Arena:
+    alignment: int
+    state: dict[Tensor, int]
+    state_bytes: int
+    plans: dict[Method, MemoryPlan]
+    scratch: Scratch
+
+    @property
+    def activation_bytes(self) -> int:
+        return max((plan.size for plan in self.plans.values()), default=0)
+
+    @property
+    def shared_scratch_offset(self) -> int:
+        return self.state_bytes + self.activation_bytes
+
+    @property
+    def thread_scratch_offset(self) -> int:
+        return self.shared_scratch_offset + self.scratch.shared
+
+    def scratch_bytes(self, threads: int) -> int:
+        return self.scratch.shared + threads * self.scratch.per_thread
+
+    def size(self, threads: int) -> int:
+        """With room to align any address."""
+        return self.alignment - 1 + self.shared_scratch_offset + self.scratch_bytes(threads)
+
+    def offsets(self, method: Method) -> dict[Tensor, int]:
+        planned = self.plans[method].offsets()
+        return self.state | {base: self.state_bytes + at for base, at in planned.items()}
+
+
+def plan_arena(model: Model, needs: Iterable[Scratch], alignment: int, reuse: bool) -> Arena:
+    state, state_bytes = {}, 0
+    for buffer in model.state:
+        state[buffer] = state_bytes
+        state_bytes += round_up(buffer.nbytes, alignment)
+    plans = {
+        method: plan_memory(method, {*state, *method.inputs, *method.outputs}, alignment, reuse)
+        for method in model.methods
+    }
+    needs = [Scratch(), *needs]
+    scratch = Scratch(
+        shared=round_up(max(need.shared for need in needs), alignment),
+        per_thread=round_up(max(need.per_thread for need in needs), alignment),
+    )
+    return Arena(alignment, state, state_bytes, plans, scratch)
