@@ -48,7 +48,9 @@ def read_options(assignments: Iterable[str] = ()) -> Options:
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if name not in _PARSERS:
-            raise EdgekernError(Diagnostic(f"unknown option '{name}'", None, did_you_mean(name, _PARSERS)))
+            raise EdgekernError(
+                Diagnostic(f"unknown option '{name}'", None, did_you_mean(name, _PARSERS))
+            )
         if not equals:
             raise EdgekernError(f"--set {name} has no value: write {name}=VALUE")
         texts[name] = (name, text)

@@ -11,13 +11,13 @@ inline int64_t element_count(ArrayRef<SizesType> sizes) {
   return Tensor(ScalarType::Byte, nullptr, sizes).numel();
 }
 
-#define EDGEKERN_DEFINE(name, op)                                                              \
-  inline double name(KernelContext&, double a, double b) { return a op b; }                    \
-  inline int64_t name(KernelContext& context, int64_t a, int64_t b) {                          \
-    int64_t result;                                                                            \
-    EDGEKERN_CHECK(context, !__builtin_##name##_overflow(a, b, &result), InvalidArgument, 0,   \
-                   "a size or an integer overflows");                                          \
-    return result;                                                                             \
+#define EDGEKERN_DEFINE(name, op)                                                            \
+  inline double name(KernelContext&, double a, double b) { return a op b; }                  \
+  inline int64_t name(KernelContext& context, int64_t a, int64_t b) {                        \
+    int64_t result;                                                                          \
+    EDGEKERN_CHECK(context, !__builtin_##name##_overflow(a, b, &result), InvalidArgument, 0, \
+                   "a size or an integer overflows");                                        \
+    return result;                                                                           \
   }
 EDGEKERN_DEFINE(add, +)
 EDGEKERN_DEFINE(sub, -)
@@ -89,8 +89,9 @@ inline void resize_view(KernelContext& context, const Tensor& source, IntArrayRe
     *open = static_cast<SizesType>(source.numel() / count);
     count *= *open;
   }
-  EDGEKERN_CHECK(context, count == source.numel() && resize_tensor(view, {sizes, wanted.size()}) == Error::Ok,
-                 InvalidArgument, , "a view's sizes do not fit its tensor");
+  EDGEKERN_CHECK(
+      context, count == source.numel() && resize_tensor(view, {sizes, wanted.size()}) == Error::Ok,
+      InvalidArgument, , "a view's sizes do not fit its tensor");
 }
 
 // If `rows` can be resized, it ends with this row.

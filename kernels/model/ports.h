@@ -26,7 +26,8 @@ inline Error check_tensor(const Port& port, const edgekern_tensor* raw, bool is_
     const bool fits = raw->capacity >= largest.nbytes() && (raw->data || !largest.nbytes());
     return fits && largest.has_layout(given.dim_order()) ? Error::Ok : Error::InvalidArgument;
   }
-  const bool fits = port.is_dynamic ? are_within(raw->sizes, port.sizes) : given.sizes() == port.sizes;
+  const bool fits =
+      port.is_dynamic ? are_within(raw->sizes, port.sizes) : given.sizes() == port.sizes;
   return fits && given.has_layout(largest.dim_order()) && (raw->data || !given.numel())
              ? Error::Ok
              : Error::InvalidArgument;

@@ -6,7 +6,6 @@ import argparse
 import json
 import statistics
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -126,14 +125,20 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
     total = sum(step["ms"] or 0 for step in steps)
     for step in steps:
         time = f"{step['ms']:9.4f} ms {step['ms'] / total:6.1%}" if total else ""
-        yield printable(f"{step['step']:5} {time}  {step['kernel']} -> {', '.join(step['outputs'])}")
+        yield printable(
+            f"{step['step']:5} {time}  {step['kernel']} -> {', '.join(step['outputs'])}"
+        )
     latency, threads = figures["latency_ms"], figures["threads"]
     timing = f"{latency:.4g} ms, the median of {figures['runs']} runs" if latency else "emulated"
-    yield printable(f"{figures['method']} on {figures['target']}, {threads} thread{'s' * (threads > 1)}: {timing}")
+    yield printable(
+        f"{figures['method']} on {figures['target']}, {threads} thread{'s' * (threads > 1)}: {timing}"
+    )
     yield (
         "arena    {arena_bytes:,} bytes: {activation_bytes:,} of activations, "
         "{scratch_bytes:,} of scratch, {state_bytes:,} of mutable buffers\n"
         "weights  {weight_bytes:,} bytes\ncode     {code_bytes:,} bytes"
     ).format(**figures)
     if (comparison := figures.get("comparison")) and comparison["first_different_step"] is None:
-        yield "{tensors} tensors agree with the library's kernels, within {largest_error:.2g}".format(**comparison)
+        yield "{tensors} tensors agree with the library's kernels, within {largest_error:.2g}".format(
+            **comparison
+        )

@@ -25,7 +25,11 @@ def read_inputs(path: str, method: Method) -> list[Any]:
     arrays = _load(path)
     ports = [port for port in ports_of(method) if not port.is_output]
     wanted = {f"arr_{i}": p for i, p in enumerate(ports) if isinstance(p.value, Tensor | Number)}
-    faults = [f"{key} is missing: it is {p.name}, {p.requirement}" for key, p in wanted.items() if key not in arrays]
+    faults = [
+        f"{key} is missing: it is {p.name}, {p.requirement}"
+        for key, p in wanted.items()
+        if key not in arrays
+    ]
     faults += [
         f"'{key}' is no input of '{method.name}', which takes {', '.join(wanted) or 'none'}"
         for key in arrays
@@ -53,7 +57,9 @@ def example_inputs(method: Method) -> list[Any]:
             return None
         dtype = NUMPY_DTYPES[value.dtype]
         is_whole = dtype.kind in "biu"
-        return np.array(np.ones(value.shape) if is_whole else random.standard_normal(value.shape), dtype)
+        return np.array(
+            np.ones(value.shape) if is_whole else random.standard_normal(value.shape), dtype
+        )
 
     return [example(value) for value in method.inputs]
 
@@ -63,7 +69,9 @@ def write_outputs(path: Path, outputs: Sequence[Any]) -> None:
 
     def stored(output: Any) -> Array:
         array = np.array(() if output is None else output, order="C")
-        return array.astype(np.float32) if array.dtype == NUMPY_DTYPES[ScalarType.BFloat16] else array
+        return (
+            array.astype(np.float32) if array.dtype == NUMPY_DTYPES[ScalarType.BFloat16] else array
+        )
 
     buffer = io.BytesIO()
     np.savez(buffer, *map(stored, outputs))
@@ -79,9 +87,18 @@ def _load(path: str) -> dict[str, Array]:
             }
     except OSError as error:
         fault = f"cannot read the file: {error.strerror or error}"
-    except (ValueError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        ValueError,
+        EOFError,
+        RuntimeError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         fault = f"this is not a readable .npz file: {error}"
-    raise EdgekernError(Diagnostic(fault, Location(path), "write it with numpy.savez(FILE, *inputs)"))
+    raise EdgekernError(
+        Diagnostic(fault, Location(path), "write it with numpy.savez(FILE, *inputs)")
+    )
 
 
 def _fitted(array: Array, port: Port) -> Any:

@@ -94,7 +94,10 @@ def _build(
 
 def _toolchain(target: Target) -> tuple[tuple[str, ...], str]:
     """CMake's options, and what tells this compiler from another of the same name."""
-    options = [f"-DEDGEKERN_ISA={target.isa}", f"-DCMAKE_CXX_FLAGS={os.environ.get('CXXFLAGS', '')}"]
+    options = [
+        f"-DEDGEKERN_ISA={target.isa}",
+        f"-DCMAKE_CXX_FLAGS={os.environ.get('CXXFLAGS', '')}",
+    ]
     options.append("-DCMAKE_BUILD_TYPE=Release")
     if not is_foreign(target):
         compiler = find_compiler(os.environ.get("CXX", ""))

@@ -67,7 +67,9 @@ def _reference(built: Built, progress: Callable[[str], None]) -> Built:
     def without(passes: set[str]) -> Built:
         options = replace(job.options, disabled_passes=frozenset(passes), dump_dir=None)
         options = replace(options, missing_operators_file=None)
-        return build_model(compile_model(replace(job, options=options), Report(), progress), progress)
+        return build_model(
+            compile_model(replace(job, options=options), Report(), progress), progress
+        )
 
     try:
         return without({ALL_PASSES})
@@ -85,7 +87,11 @@ def _trace(built: Built, call: Invocation, threads: int) -> Iterator[tuple[int, 
             yield number, tensor, dense_array(tensor, sizes, memory[start:])
         else:
             strides = [stride * size for stride in tensor.strides]
-            yield number, tensor, np.ndarray(sizes, NUMPY_DTYPES[tensor.dtype], memory, start, strides)
+            yield (
+                number,
+                tensor,
+                np.ndarray(sizes, NUMPY_DTYPES[tensor.dtype], memory, start, strides),
+            )
 
 
 def _error(actual: Array, expected: Array) -> float:

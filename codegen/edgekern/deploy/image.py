@@ -44,7 +44,9 @@ class Symbols:
         """The bytes of the symbols that mention each: as a name, a namespace or a type."""
         found: Counter[str] = Counter()
         if identifiers:
-            pattern = re.compile("|".join(f"{len(name)}({re.escape(name)})" for name in identifiers))
+            pattern = re.compile(
+                "|".join(f"{len(name)}({re.escape(name)})" for name in identifiers)
+            )
             for symbol, size in self.sizes.items():
                 if match := pattern.search(symbol):
                     found[match[match.lastindex or 0]] += size

@@ -30,13 +30,23 @@ from edgekern.resolve.routes import Routes
 from edgekern.resolve.selection import Selection
 
 # These run slower with less. docs/kernels.md has the figure.
-_ON_GEMM = ("mm", "addmm", "bmm", "convolution", "convolution_backward", "linear_act", "convolution_act")
+_ON_GEMM = (
+    "mm",
+    "addmm",
+    "bmm",
+    "convolution",
+    "convolution_backward",
+    "linear_act",
+    "convolution_act",
+)
 _GEMM_SCRATCH = 208 << 10
 
 
 def refuse_unknown_operators(plan: Plan, setting: Setting, options: Options) -> None:
     """Without a schema, a call cannot even be read."""
-    unknown = [d for d in plan.decisions if not d.is_covered and not setting.schema(d.site.operator)]
+    unknown = [
+        d for d in plan.decisions if not d.is_covered and not setting.schema(d.site.operator)
+    ]
     if unknown:
         _note_missing((decision.site.operator for decision in unknown), options)
         raise MissingOperatorWithoutDecomp(_diagnostics(unknown, plan))

@@ -20,7 +20,12 @@ def optional_passes() -> list[str]:
     return [*dict.fromkeys(p.name for p in PASSES if p.is_optional), MEMORY_REUSE]
 
 
-def optimise(model: Model, setting: Setting, progress: Callable[[str], None], dump: Callable[[str, str], None] | None) -> None:
+def optimise(
+    model: Model,
+    setting: Setting,
+    progress: Callable[[str], None],
+    dump: Callable[[str, str], None] | None,
+) -> None:
     """`dump` gets the name of each stage, and the text of the graphs after it."""
 
     def show(stage: str) -> None:

@@ -54,7 +54,9 @@ def _misfit(name: str, decision: Decision, route: Route) -> Diagnostic:
     )
 
 
-def _missing(name: str, missing: list[Decision], offered: Routes, aten: AtenTable, has_host: bool) -> Diagnostic:
+def _missing(
+    name: str, missing: list[Decision], offered: Routes, aten: AtenTable, has_host: bool
+) -> Diagnostic:
     operator = OperatorName.parse(name)
     route = offered.get(name)
     is_aten = operator.namespace == DEFAULT_NAMESPACE and operator.unqualified in aten.schemas

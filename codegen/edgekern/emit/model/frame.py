@@ -12,7 +12,11 @@ from edgekern.graph.values import Number, Tensor, Value
 
 class Frame:
     def __init__(
-        self, ports: Mapping[Value, str], offsets: Mapping[Tensor, int], weights: Weights, lists: Lists
+        self,
+        ports: Mapping[Value, str],
+        offsets: Mapping[Tensor, int],
+        weights: Weights,
+        lists: Lists,
     ) -> None:
         """`ports` has the names of parameters, and `offsets` the places in the arena."""
         self._ports, self._offsets, self._weights, self.lists = ports, offsets, weights, lists

@@ -30,7 +30,9 @@ class Function:
     @property
     def head(self) -> str:
         parameters = ("const Step& step", *self.parameters)
-        return "const char* run(" + ",".join(f"\n    [[maybe_unused]] {p}" for p in parameters) + ")"
+        return (
+            "const char* run(" + ",".join(f"\n    [[maybe_unused]] {p}" for p in parameters) + ")"
+        )
 
 
 class Functions:
