@@ -97,7 +97,7 @@ def library_scratch(call: Call, options: Options) -> Scratch:
     if call.binding.library != BUILTIN:
         return Scratch(per_thread=options.kernel_scratch_bytes)
     python = call.binding.kernel.python
-    is_hungry = call.schema.name.name in _ON_GEMM or (python and not python.is_pointwise)
+    is_hungry = call.schema.name.name in _ON_GEMM or (python and not python.pointwise)
     return Scratch(per_thread=_GEMM_SCRATCH if is_hungry else 0)
 
 
