@@ -26,8 +26,9 @@
 
 namespace {
 
-using namespace executorch::aten;
 using namespace executorch::runtime;
+using executorch::aten::Half, executorch::aten::ScalarType, executorch::aten::Tensor,
+    executorch::aten::TensorImpl;
 using Clock = std::chrono::steady_clock;
 
 // Owns what its stack points to.

@@ -130,6 +130,8 @@ def _is_owed(call):
     target = call.target
     if call.out_dtype is not None or target.functional is None:
         return False
+    if "index" in call.arguments and any(x.numel() == 0 for x in tensors_in(call["index"])):
+        return False
     promotes = target.is_pointwise or target.base in ("cat", "stack", "copy", "copy_", "fill")
     return promotes or len({tensor.dtype for tensor in call.operands}) <= 1
 
