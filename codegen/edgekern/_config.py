@@ -54,7 +54,7 @@ def read_options(assignments: Iterable[str] = ()) -> Options:
         if not equals:
             raise EdgekernError(f"--set {name} has no value: write {name}=VALUE")
         texts[name] = (name, text)
-    values = {}
+    values: dict[str, Any] = {}
     for name, (source, text) in texts.items():
         try:
             values |= {name: _PARSERS[name](text)} if text else {}

@@ -112,14 +112,15 @@ def encode_data(tables, segment_data):
 def export_program(path, methods, *, dynamic_shapes=None, partitioner=None, getters=None, **config):
     """Exports `{method name: (module, example inputs)}`, and returns the path. Takes seconds.
 
+    A third item gives one method its own dynamic shapes.
     `config` is for `ExecutorchBackendConfig`. Any `.ptd` files are written beside the program.
     """
     import torch
     from executorch import exir
 
     graphs = {
-        name: torch.export.export(module.eval(), inputs, dynamic_shapes=dynamic_shapes)
-        for name, (module, inputs) in methods.items()
+        name: torch.export.export(module.eval(), inputs, dynamic_shapes=(*own, dynamic_shapes)[0])
+        for name, (module, inputs, *own) in methods.items()
     }
     edge = exir.to_edge_transform_and_lower(
         graphs,

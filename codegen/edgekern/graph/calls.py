@@ -66,7 +66,7 @@ class Call(Node):
         return tuple(self.outputs[position] for position in positions)
 
     def updated(self) -> list[tuple[Tensor, Tensor]]:
-        pairs = []
+        pairs: list[tuple[Any, Any]] = []
         for name, positions in self.written.items():
             before = self.arguments.get(name)
             if isinstance(positions, int):

@@ -16,8 +16,9 @@ class Lifetimes:
     def __init__(self, graph: Graph) -> None:
         self.first: dict[Tensor, int] = {}
         self.last: dict[Tensor, int] = {}
-        touched = [[*node.reads(), *node.outputs] for node in graph.nodes]
-        for position, values in enumerate([*touched, [r.value for r in graph.results]]):
+        touched: list[list[object]] = [[*node.reads(), *node.outputs] for node in graph.nodes]
+        touched.append([result.value for result in graph.results])
+        for position, values in enumerate(touched):
             for value in values:
                 if isinstance(value, Tensor):
                     self.first.setdefault(value.base, position)

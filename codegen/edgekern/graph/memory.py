@@ -9,7 +9,7 @@ most bytes that are live at once.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from edgekern.graph.graph import Jump, Method
 from edgekern.graph.lifetimes import Lifetimes, may_share
@@ -33,7 +33,7 @@ class MemoryPlan:
     blocks: list[Block]
     size: int
     # What runs at each step; None where a graph ends or a jump is taken.
-    steps: list[Node | None] = field(default_factory=list)
+    steps: list[Node | None]
 
     def offsets(self) -> dict[Tensor, int]:
         return {tensor: block.offset for block in self.blocks for tensor in block.tensors}

@@ -128,7 +128,8 @@ class Body:
 
     def _results(self, graph: Graph) -> Iterator[str]:
         """All are read before any is assigned."""
-        reads, writes = [], []
+        reads: list[str] = []
+        writes: list[str] = []
         for result in graph.results:
             variable, value = result.variable, result.value
             if isinstance(variable, Tensor) and isinstance(value, Tensor):

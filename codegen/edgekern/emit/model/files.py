@@ -79,7 +79,7 @@ def model_files(
     def view(method: Method, function: str) -> _MethodView:
         ports = ports_of(method)
         parameters = {p.value: p.name for p in ports if isinstance(p.value, Tensor)}
-        frame = Frame({**parameters}, arena.offsets(method), weights, lists)
+        frame = Frame(parameters, arena.offsets(method), weights, lists)
         where = literals.message(function)
         before = [line for i, port in enumerate(ports) for line in port.entry(frame, i, where)]
         body = Body(method, frame, linkage)

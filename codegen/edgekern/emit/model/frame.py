@@ -13,7 +13,7 @@ from edgekern.graph.values import Number, Tensor, Value
 class Frame:
     def __init__(
         self,
-        ports: Mapping[Value, str],
+        ports: Mapping[Tensor, str],
         offsets: Mapping[Tensor, int],
         weights: Weights,
         lists: Lists,

@@ -138,7 +138,7 @@ class _MethodReader:
         if schema is None:
             builder.add_prim(step, origin)
         else:
-            builder.add_call(step, schema, decision.match and decision.match.binding, origin)
+            builder.add_call(step, schema, decision.match.binding if decision.match else None, origin)
 
     def _schema(self, step: program.Instruction) -> FunctionSchema | None:
         if not isinstance(step, program.KernelCall) or step.operator in program.PRIM_OPS:

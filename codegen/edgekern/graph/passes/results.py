@@ -11,7 +11,7 @@ from edgekern.graph.calls import Copy
 from edgekern.graph.graph import Graph, Result
 from edgekern.graph.lifetimes import Lifetimes, lie_alike, may_share
 from edgekern.graph.setting import Setting
-from edgekern.graph.values import Tensor, Window
+from edgekern.graph.values import Tensor, Value, Window
 
 
 def write_results_in_place(graph: Graph, setting: Setting) -> None:
@@ -32,7 +32,7 @@ def write_results_in_place(graph: Graph, setting: Setting) -> None:
 
 
 def _fitting(
-    graph: Graph, lifetimes: Lifetimes, base: Tensor, variable: Tensor, variables: set[object]
+    graph: Graph, lifetimes: Lifetimes, base: Tensor, variable: Tensor, variables: set[Value]
 ) -> list[Tensor]:
     """`base`, and those that it is an update of, if they can all lie in the variable."""
     if base.data is not None or base.nbytes != variable.nbytes:

@@ -1,0 +1,80 @@
+"""Compiles, builds and calls a model, as `edgekern run` does."""
+
+import numpy as np
+import torch
+
+from edgekern._config import read_options
+from edgekern._report import Report
+from edgekern.deploy.build import build_model
+from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.execute import execute
+from edgekern.deploy.protocol import Invocation
+from edgekern.deploy.targets import find_target, runs_here
+from edgekern.graph.values import NUMPY_DTYPES
+from edgekern.model import ScalarType
+from support.tools import require_tool
+
+
+class Function(torch.nn.Module):
+    """Makes a function exportable. `parts` become its submodules and parameters."""
+
+    def __init__(self, function, **parts):
+        super().__init__()
+        self.function = function
+        for name, part in parts.items():
+            setattr(self, name, part)
+
+    def forward(self, *inputs):
+        return self.function(*inputs)
+
+
+def compiled(path, target="host", *settings, name="model", **job):
+    """`settings` are as after --set. Needs no C++ compiler."""
+    found, options = find_target(target, Report()), read_options(settings)
+    return compile_model(Job(str(path), name, found, options, **job), Report(), print)
+
+
+class Program:
+    """One build of a model. CXX and CXXFLAGS apply."""
+
+    def __init__(self, path, target="host", *settings, **job):
+        self.compiled = compiled(path, target, *settings, **job)
+        if target == "aarch64" and not runs_here(self.compiled.job.target):
+            require_tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
+            require_tool("qemu-aarch64", "qemu-user")
+        self.built = build_model(self.compiled, lambda _: None)
+        self.methods = {method.name: method for method in self.compiled.model.methods}
+
+    def nodes(self, method="forward"):
+        return [node for graph in self.methods[method].graphs() for node in graph.nodes]
+
+    def call(self, method, *inputs, threads=1):
+        return self.calls([(method, inputs)], threads=threads)[0]
+
+    def calls(self, calls, threads=1):
+        """The outputs of each (method, inputs), called in order on one instance."""
+        made = [Invocation(self.methods[m], [*map(to_numpy, inputs)]) for m, inputs in calls]
+        return execute(self.built, made, threads=threads).outputs
+
+
+def to_numpy(value):
+    if not torch.is_tensor(value):
+        return value
+    if value.dtype == torch.bfloat16:
+        return value.detach().float().numpy().astype(NUMPY_DTYPES[ScalarType.BFloat16])
+    return value.detach().numpy()
+
+
+def assert_close(outputs, expected, tolerance=1e-4):
+    """Each output has eager PyTorch's shape and dtype, and is within `tolerance` in relative L2."""
+    leaves = torch.utils._pytree.tree_leaves(expected)
+    for ours, theirs in zip(outputs, map(to_numpy, leaves), strict=True):
+        if not isinstance(theirs, np.ndarray):
+            assert ours == theirs
+            continue
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
+        finite = np.isfinite(theirs)
+        np.testing.assert_array_equal(ours[~finite], theirs[~finite])
+        distance = np.linalg.norm(ours[finite] - theirs[finite])
+        assert distance <= tolerance * np.linalg.norm(theirs[finite])
