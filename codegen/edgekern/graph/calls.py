@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edgekern.declarations.library import BUILTIN
 from edgekern.graph.node import Node
-from edgekern.graph.values import Number, Tensor
+from edgekern.graph.values import Number, Tensor, Window
 from edgekern.model import FunctionSchema
 from edgekern.resolve.routes import Binding
 
 _RANDOM = frozenset({"rand", "randn", "native_dropout"})
+# An operator with such an argument does not treat all dim orders alike.
+_ABOUT_MEMORY = frozenset({"dim_order", "memory_format", "storage_offset"})
 
 
 @dataclass(eq=False, kw_only=True)
@@ -46,7 +48,13 @@ class Call(Node):
 
     @property
     def takes_any_order(self) -> bool:
-        return self.is_standard and not (self.binding and self.binding.kernel.pattern.orders)
+        is_declared = self.binding and self.binding.kernel.pattern.orders
+        return self.is_standard and not is_declared and _ABOUT_MEMORY.isdisjoint(self.arguments)
+
+    def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
+        if self.takes_any_order and self.is_static and not self.updated():
+            return replace(tensor, window=Window(tensor, 0, strides)).dense_order is not None
+        return super().accepts(tensor, strides)
 
     @property
     def kernel(self) -> str:

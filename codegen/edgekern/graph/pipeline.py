@@ -8,10 +8,19 @@ from dataclasses import dataclass
 from edgekern.graph.graph import Graph
 from edgekern.graph.passes.attention import recover_attention
 from edgekern.graph.passes.block_products import block_products
+from edgekern.graph.passes.common import merge_common
+from edgekern.graph.passes.dead_code import remove_dead_code
+from edgekern.graph.passes.decompose import decompose
 from edgekern.graph.passes.dynamic_views import resize_in_place
+from edgekern.graph.passes.epilogues import fuse_epilogues
+from edgekern.graph.passes.fold import fold_constants
+from edgekern.graph.passes.fuse import fuse
+from edgekern.graph.passes.in_place import update_in_place
+from edgekern.graph.passes.layouts import choose_layouts, conform
 from edgekern.graph.passes.products import lower_products
 from edgekern.graph.passes.results import copy_results, write_results_in_place
 from edgekern.graph.passes.schedule import schedule
+from edgekern.graph.passes.views import make_views
 from edgekern.graph.setting import Setting
 
 
@@ -24,8 +33,22 @@ class Pass:
 
 
 PASSES = (
+    Pass("dead_code", remove_dead_code),
+    Pass("fold", fold_constants),
+    Pass("common", merge_common),
     Pass("attention", recover_attention),
+    Pass("dead_code", remove_dead_code),
     Pass("products", lower_products),
+    Pass("in_place", update_in_place),
+    Pass("decompose", decompose),
+    Pass("dead_code", remove_dead_code),
+    Pass("fold", fold_constants),
+    Pass("layouts", choose_layouts),
+    Pass("conform", conform, is_optional=False),
+    Pass("fuse", fuse),
+    Pass("dead_code", remove_dead_code),
+    Pass("epilogues", fuse_epilogues),
+    Pass("views", make_views),
     Pass("block_products", block_products, is_optional=False),
     Pass("dynamic_views", resize_in_place),
     Pass("schedule", schedule),

@@ -55,3 +55,9 @@ def map_floats(out, count, values, FUNCTION: tl.constexpr):
         offsets = start + tl.arange(0, 1024)
         mask = offsets < count
         tl.store(out + offsets, FUNCTION(tl.load(values + offsets, mask=mask)), mask=mask)
+
+
+@jit
+def map_one(out, operands, FUNCTION: tl.constexpr):
+    """The model compiler reads the function's arithmetic off this."""
+    tl.store(out, FUNCTION(*operands))

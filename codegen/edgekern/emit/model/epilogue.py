@@ -64,11 +64,11 @@ def epilogue_source(node: WithEpilogue) -> EpilogueSource:
 
 
 def _locate(epilogue: Epilogue, address: Affine) -> tuple[str, int]:
-    shape, count = (*epilogue.rows, *epilogue.columns), len(epilogue.rows)
-    rows = runs(range(count), shape, [address])
+    rows = runs(range(len(epilogue.rows)), epilogue.rows, [address])
     parts = []
     for i, (axis, size) in enumerate(rows):
         inner = prod(length for _, length in rows[i + 1 :])
         parts.append((digit("row", inner, size, is_outermost=i == 0), address.step(axis)))
-    step = sum(address.step(axis) for axis, _ in runs(range(count, len(shape)), shape, [address]))
+    step = epilogue.column_step(address)
+    assert step is not None
     return sum_text(address.offset, [*parts, ("column", step)]), step

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from edgekern.graph.fused import terms
+from edgekern.graph.fused.affine import Affine, runs
 from edgekern.graph.fused.terms import Term
 from edgekern.graph.node import Node
 from edgekern.graph.values import Shape, Tensor
@@ -13,8 +14,7 @@ from edgekern.model import ScalarType
 
 @dataclass(frozen=True, eq=False)
 class Epilogue:
-    # The axes: first those that count the rows, and then those that count the columns. Every
-    # operand takes the latter as one.
+    # The axes: first those that count the rows, and then those that count the columns.
     rows: Shape
     columns: Shape
     value: Term
@@ -22,6 +22,15 @@ class Epilogue:
     @property
     def operands(self) -> list[Tensor]:
         return list(dict.fromkeys(load.tensor for load in terms.loads(self.value)))
+
+    def column_step(self, address: Affine) -> int | None:
+        """None if it is not the same between all neighbouring columns."""
+        shape = (*self.rows, *self.columns)
+        merged = runs(range(len(self.rows), len(shape)), shape, [address])
+        return sum(address.step(axis) for axis, _ in merged) if len(merged) < 2 else None
+
+    def can_read(self, address: Affine) -> bool:
+        return self.column_step(address) in (0, 1)
 
 
 @dataclass(eq=False, kw_only=True)

@@ -12,27 +12,16 @@ from edgekern.graph.fused.affine import Affine, Index, address
 from edgekern.graph.values import Tensor
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType
-from edgekern.model import ScalarType
 
-ELEMENTS = {ScalarType.parse(dtype.name): dtype for dtype in DType}
-
-# Roughly, in vector instructions. Those that are not listed call the C library for each lane.
-_COSTS = {
-    **dict.fromkeys(Opcode, 400),
-    **{
-        Opcode[name]: 1
-        for name in ["ADD", "SUB", "MUL", "NEG", "ABS", "FMA", "CAST", "BITCAST", "SELECT"]
-    },
-    **{
-        Opcode[name]: 1
-        for name in ["MIN", "MAX", "MIN_NAN", "MAX_NAN", "AND", "OR", "XOR", "NOT", "SHL", "SHR"]
-    },
-    **{Opcode[name]: 0 for name in ["EQ", "NE", "LT", "LE", "GT", "GE"]},
-    **{Opcode[name]: 6 for name in ["DIV", "SQRT", "COPYSIGN", "FLOOR", "CEIL", "TRUNC", "RINT"]},
-    **{
-        Opcode[name]: 22 for name in ["RSQRT", "EXP", "EXP2", "LOG", "LOG2", "TANH", "ERF", "MULHI"]
-    },
+# Roughly, in vector instructions. The others call the C library for each lane.
+_BY_COST = {
+    0: "eq ne lt le gt ge",
+    1: "add sub mul neg abs fma cast bitcast select min max min_nan max_nan and or xor not shl shr",
+    6: "div sqrt copysign floor ceil trunc rint",
+    22: "rsqrt exp exp2 log log2 tanh erf mulhi",
 }
+_COSTS = {Opcode(name): cost for cost, names in _BY_COST.items() for name in names.split()}
+_LIBRARY_COST = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +104,7 @@ class Apply(Term):
 
     @property
     def cost(self) -> int:
-        return _COSTS[self.opcode]
+        return _COSTS.get(self.opcode, _LIBRARY_COST)
 
 
 @dataclass(frozen=True, eq=False)
