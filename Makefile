@@ -33,7 +33,8 @@ format: .venv/ready
 	@$(DEV)/clang-format -i $(CXX_FILES)
 
 bench: .venv/ready
-	for name in models gemm lookup generator python_kernels; do \
+	$(DEV)/pip install --quiet --editable '.[bench]'
+	for name in compiled_models models gemm lookup generator python_kernels; do \
 	    $(DEV)/python benchmarks/$$name.py || exit 1; done
 
 aten-table: .venv/ready

@@ -20,7 +20,7 @@ import torch
 
 import python_kernels_cases as cases
 import python_kernels_matmul as matmul
-from machine import cpu_name
+from machine import cpu_name, load_peak
 
 LEAST_ROUNDS = 7
 
@@ -91,7 +91,7 @@ def compare(table: list[cases.Case], peer: str, options: argparse.Namespace) -> 
 
 def compare_matmul(options: argparse.Namespace) -> None:
     print("\n| Matmul | GFLOP/s | FMA peak | Share |\n|---|---|---|---|")
-    run_peak = matmul.load_peak()
+    run_peak = load_peak()
     for m, n, k in matmul.SHAPES:
         a, b, c = torch.randn(m, k), torch.randn(k, n), torch.empty(m, n)
         matmul.matmul(a, b, c)

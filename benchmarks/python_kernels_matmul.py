@@ -1,17 +1,8 @@
-"""A tiled matmul as a Triton user first writes it, and the FMA peak to hold it against."""
-
-import ctypes
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
+"""A tiled matmul as a Triton user first writes it."""
 
 import edgekern
 import edgekern.language as tl
-from edgekern.toolchain.cache import Cache
-from edgekern.toolchain.compiler import find_compiler
-from edgekern.toolchain.library import Build
 
-HERE = Path(__file__).resolve().parent
 # (m, n, k). The last one's three matrices take 48 MB.
 SHAPES = [(256, 256, 256), (512, 512, 512), (1000, 1000, 1000), (1024, 1024, 1024), (2048,) * 3]
 
@@ -52,13 +43,3 @@ def matmul(a, b, c, block_m=256, block_n=128, block_k=64):
     grid = (edgekern.cdiv(m, block_m) * edgekern.cdiv(n, block_n),)
     strides = (*a.stride(), *b.stride(), *c.stride())
     matmul_kernel[grid](a, b, c, m, n, k, *strides, block_m, block_n, block_k, GROUP=8)
-
-
-def load_peak() -> Callable[[float], float]:
-    """A function that does that many operations on registers alone, with the widest vectors."""
-    source = '#include <fma_peak.h>\nextern "C" double peak(double n) { return run_peak(n); }\n'
-    flags, folders = ("-O2", "-march=native"), (HERE, HERE.parent / "kernels")
-    with tempfile.TemporaryDirectory() as folder:
-        peak = Build(find_compiler(""), Cache(Path(folder)), flags, folders).load(source).peak
-    peak.argtypes, peak.restype = [ctypes.c_double], ctypes.c_double
-    return peak
