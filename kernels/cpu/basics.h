@@ -9,6 +9,14 @@
 
 namespace edgekern::cpu {
 
+// Whether the project optimises for size. A path that only adds speed may then be left out.
+// The entry points in cpu/ops/ get the project's own flags, and must not ask.
+#ifdef EDGEKERN_FOR_SIZE
+inline constexpr bool kForSize = true;
+#else
+inline constexpr bool kForSize = false;
+#endif
+
 inline constexpr float kInfinity = __builtin_inff();
 
 // [first, last)
