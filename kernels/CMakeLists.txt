@@ -51,7 +51,7 @@ add_library(edgekern_launch STATIC
   tile/sweep.cpp)
 set_target_properties(edgekern_launch PROPERTIES EDGEKERN_PATHS "${paths}")
 target_link_libraries(edgekern_launch PUBLIC edgekern::runtime)
-_edgekern_add_tuned_sources(edgekern_launch SOURCES cpu/tuned/halves.cpp)
+_edgekern_add_tuned_sources(edgekern_launch SOURCES cpu/tuned/casts.cpp)
 
 add_library(edgekern_kernels STATIC
   cpu/activation.cpp

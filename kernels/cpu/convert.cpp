@@ -3,7 +3,7 @@
 #include <type_traits>
 
 #include "cpu/basics.h"
-#include "cpu/tuned/halves.h"
+#include "cpu/tuned/casts.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -148,6 +148,8 @@ EDGEKERN_DEFINE(Complex<double>)
 
 void convert_run(S from_dtype, const void* from, ptrdiff_t from_stride, S to_dtype, void* to,
                  ptrdiff_t to_stride, ptrdiff_t count) {
+  const bool is_contiguous = from_stride == 1 && to_stride == 1;
+  if (is_contiguous && EDGEKERN_TUNED(cast_line)(from_dtype, from, count, to_dtype, to)) return;
   const S between = dtype_between(from_dtype, to_dtype);
   const auto through = [&](auto* none) {
     using T = std::remove_pointer_t<decltype(none)>;

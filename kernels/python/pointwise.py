@@ -84,6 +84,8 @@ def remainder(x, y):
 def pow(x, y):
     if x.dtype.is_floating():
         return libdevice.pow(x, y)
+    if x.dtype == tl.int1:
+        return x | ~y
     # A negative power is a fraction, unless it is one of 1 or -1.
     result = ((y >= 0) | (x == 1) | (x == -1)).to(x.dtype)
     bits = tl.where(y < 0, y & 1, y)
@@ -414,7 +416,7 @@ def leaky_relu(x, slope):
 
 @edgekern.jit
 def elu(x, alpha, scale, input_scale):
-    return tl.where(x > 0, x * scale, libdevice.expm1(x * input_scale) * (alpha * scale))
+    return tl.where(x < 0, libdevice.expm1(x * input_scale) * (alpha * scale), x * scale)
 
 
 @edgekern.jit

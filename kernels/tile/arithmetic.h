@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "simd/vec.h"
+#include "tile/widths.h"
 
 // Gives an operation on Vecs a form for plain numbers.
 #define EDGEKERN_SCALAR_FORM(name)                                                      \
@@ -47,17 +48,13 @@ EDGEKERN_INLINE Vec<T, N> from_lanes(const Function& function) {
 
 template <typename To, typename T, int N>
 EDGEKERN_INLINE Vec<To, N> convert(Vec<T, N> x) {
-#if defined(EDGEKERN_SIMD_AVX2)
-  // GCC widens bytes one lane at a time, and every bool in memory is one.
-  if constexpr (N == 8 && sizeof(T) == 1 && sizeof(To) == 4) {
-    const __m128i bytes{(long long)x.raw, 0};
-    const __m256i wide =
-        std::is_signed_v<T> ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes);
-    return convert<To>(Vec<int32_t, N>::from_raw((typename Vec<int32_t, N>::Raw)wide));
-  }
-#endif
+  constexpr bool kHasHelp = widths::kHasInstructions && N >= 4 && N <= simd::kLanes;
   if constexpr (N == 1) {
     return static_cast<To>(x.raw);
+  } else if constexpr (kHasHelp && sizeof(T) < 4 && sizeof(To) >= 4) {
+    return convert<To>(widths::extend(x));
+  } else if constexpr (kHasHelp && std::is_integral_v<T> && sizeof(T) == 4 && sizeof(To) < 4) {
+    return widths::shorten<To>(convert<int32_t>(x));
   } else {
     return Vec<To, N>::from_raw(__builtin_convertvector(x.raw, typename Vec<To, N>::Raw));
   }
@@ -157,13 +154,21 @@ EDGEKERN_INLINE Vec<T, N> safe_divisor(Vec<T, N> a, Vec<T, N> b) {
 
 template <typename T, int N>
 EDGEKERN_INLINE Vec<T, N> quotient(Vec<T, N> a, Vec<T, N> b) {
-  return a / safe_divisor(a, b);
+  if constexpr (N == 1) {
+    return a / safe_divisor(a, b);
+  } else if constexpr (sizeof(T) < 4 || std::is_same_v<T, int32_t>) {
+    // No processor divides vectors of integers, but doubles give these quotients exactly.
+    return convert<T>(convert<int32_t>(convert<double>(a) / convert<double>(safe_divisor(a, b))));
+  } else {
+    return from_lanes<T, N>(
+        [&](int lane) { return quotient(splat<1>(a[lane]), splat<1>(b[lane])).raw; });
+  }
 }
 EDGEKERN_SCALAR_FORM(quotient)
 
 template <typename T, int N>
 EDGEKERN_INLINE Vec<T, N> modulo(Vec<T, N> a, Vec<T, N> b) {
-  return Vec<T, N>::from_raw(a.raw % safe_divisor(a, b).raw);
+  return sub(a, mul(quotient(a, b), b));
 }
 EDGEKERN_SCALAR_FORM(modulo)
 

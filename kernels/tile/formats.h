@@ -38,17 +38,6 @@ struct Format<bool> {
   }
 };
 
-// GCC converts between 16- and 32-bit lanes in halves, or one lane at a time.
-template <int N>
-EDGEKERN_INLINE Vec<uint32_t, N> zero_extend(Vec<uint16_t, N> x) {
-#ifdef EDGEKERN_SIMD_AVX2
-  using Raw = typename Vec<uint32_t, N>::Raw;
-  if constexpr (N == 8)
-    return Vec<uint32_t, N>::from_raw((Raw)_mm256_cvtepu16_epi32((__m128i)x.raw));
-#endif
-  return convert<uint32_t>(x);
-}
-
 // x / 2^kBits, rounded to the nearest integer, ties to even.
 template <int kBits, int N>
 EDGEKERN_INLINE Vec<uint32_t, N> shift_rounding(Vec<uint32_t, N> x) {
@@ -61,7 +50,7 @@ struct Format<BF16> {
   using Held = float;
   template <int N>
   static EDGEKERN_INLINE Vec<float, N> widen(Vec<uint16_t, N> bits) {
-    return bitcast<float>(zero_extend(bits) << 16);
+    return bitcast<float>(convert<uint32_t>(bits) << 16);
   }
   template <int N>
   static EDGEKERN_INLINE Vec<uint16_t, N> narrow(Vec<float, N> x) {
@@ -87,7 +76,7 @@ struct Format<F16> {
     if constexpr (N == 4) return Vec<float, N>::from_raw(vcvt_f32_f16((float16x4_t)raw));
 #endif
     using U = Vec<uint32_t, N>;
-    const U all = zero_extend(bits), magnitude = all & 0x7fff;
+    const U all = convert<uint32_t>(bits), magnitude = all & 0x7fff;
     const U subnormal = bitcast<uint32_t>(convert<float>(bitcast<int32_t>(magnitude)) * 0x1p-24f);
     const U finite = where(lt(magnitude, U(0x400)), subnormal, (magnitude << 13) + kBiasGap);
     const U wide = where(lt(magnitude, U(0x7c00)), finite, (magnitude << 13) | 0x7f800000);

@@ -58,12 +58,14 @@ bool check_scalar(KernelContext& context, Role role, const Scalar& value, S comm
   if (role == Role::operand || role > Role::alpha || !cpu::is_integer_or_bool(common)) return true;
   EDGEKERN_CHECK(context, role != Role::alpha || !value.isFloatingPoint(), InvalidArgument, false,
                  "'alpha' must be an integer for integer tensors");
-  EDGEKERN_CHECK(context, cpu::scalar_fits(common, value), InvalidArgument, false,
+  const bool becomes_zero = __builtin_fabs(value.to<double>()) < 1;
+  EDGEKERN_CHECK(context, becomes_zero || cpu::scalar_fits(common, value), InvalidArgument, false,
                  "a Scalar does not fit in the dtype of the tensors");
   return true;
 }
 
-void plan_single(const Sweep& sweep, Input& input, const Argument& argument) {
+void plan_single(const Pointwise& kernel, const Sweep& sweep, Input& input,
+                 const Argument& argument) {
   input.walk = Walk::single;
   if (!argument.tensor) {
     put_scalar(input.block, input.held, argument.value);
@@ -74,7 +76,9 @@ void plan_single(const Sweep& sweep, Input& input, const Argument& argument) {
                   1);
   }
   // As in PyTorch, x * 1e5 works for Half, and yet Half(0.1) equals 0.1.
-  if (input.is_rounded && (cpu::is_integer(sweep.common) || sweep.result == S::Bool)) {
+  const bool keeps_precision =
+      cpu::is_floating(sweep.common) && sweep.result != S::Bool && !kernel.rounds_scalars;
+  if (input.is_rounded && !keeps_precision) {
     alignas(16) char spare[16];
     round_run(sweep, sweep.common, input.held, input.block, 1, spare);
   }
@@ -179,7 +183,7 @@ void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<
   for (size_t i = 0; i < arguments.size(); ++i) {
     Input& input = sweep.inputs[i];
     if (!arguments[i].tensor || arguments[i].tensor->numel() == 1) {
-      plan_single(sweep, input, arguments[i]);
+      plan_single(kernel, sweep, input, arguments[i]);
     } else if (!plan_tensor(context, input, arguments[i], out)) {
       return;
     }

@@ -58,6 +58,8 @@ struct Pointwise {
   decltype(&cpu::convert_run) convert;
   // Whether integers and Bool are promoted to Float.
   bool is_int_to_float;
+  // Whether a single element is rounded to a 16-bit common dtype, as it is for any Bool result.
+  bool rounds_scalars;
   Role roles[kMaxInputs];
 };
 

@@ -29,6 +29,19 @@ def _divides_badly(call):
     return bool(overflows or (divisor == 0).any())
 
 
+def _quotient_overflows(call):
+    dtype = torch.result_type(call["self"], call["other"])
+    dividend, divisor = call["self"].to(dtype), torch.as_tensor(call["other"]).to(dtype)
+    return bool(((dividend / divisor).isinf() & dividend.isfinite() & (divisor != 0)).any())
+
+
+def _takes_root_of_negative(call):
+    base, exponent = call["self"], call["exponent"]
+    return abs(exponent) == 0.5 and bool(
+        ((base == -torch.inf) | (base == 0) & base.signbit()).any()
+    )
+
+
 def _has_complex_infinity(call):
     tensors = (value for value in call.arguments.values() if torch.is_tensor(value))
     return any(tensor.is_complex() and not tensor.isfinite().all() for tensor in tensors)
@@ -42,8 +55,18 @@ DIFFERENCES = (
     ),
     Difference(
         "div floor_divide fmod remainder",
-        "An integer divided by 0, or the least integer by -1, neither raises nor traps.",
+        "An integer divided by 0 is always an error, and the least one divided by -1 wraps.",
         _divides_badly,
+    ),
+    Difference(
+        "fmod remainder",
+        "The result is exact even where the quotient overflows. PyTorch's vector code gives NaN.",
+        _quotient_overflows,
+    ),
+    Difference(
+        "pow.Tensor_Scalar_out",
+        "-0 and -inf to the power ±0.5 follow C's `pow`, as they do for a tensor of exponents.",
+        _takes_root_of_negative,
     ),
 )
 

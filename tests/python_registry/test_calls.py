@@ -157,8 +157,15 @@ def test_pointwise_refusals(call):
     two, three = (Stored(torch.ones(n, dtype=torch.int8)) for n in (2, 3))
     assert "do not broadcast" in call("aten::addcmul.out", two, three, two, 1, three)
     assert "cannot take the shape" in call("aten::addcmul.out", three, three, three, 1, two)
-    assert call("aten::addcmul.out", two, two, two, 0.5, two) == "'value' must be an integer"
-    assert call("aten::addcmul.out", two, two, two, 128, two) == "'value' does not fit in int8"
+    assert "does not fit" in call("aten::addcmul.out", two, two, two, 128, two)
+    assert "'style' must be 'near' or 'far'" in call("my::step.out", two, 1, "wide", 0, two)
+    assert "elements.py" in call("my::step.out", two, 0, "near", 0, Stored(torch.ones(2)))
+
+
+@pytest.mark.parametrize(("style", "times"), [("near", 1), ("far", 2), (None, 3)])
+def test_pointwise_options(call, style, times):
+    x = torch.arange(-20, 20, dtype=torch.int8)
+    agrees(call, "my::step.out", (x, 300, style, 7), x / 300 * times + 7)
 
 
 @pytest.mark.usefixtures("call")

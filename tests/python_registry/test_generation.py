@@ -14,7 +14,7 @@ def generated(folder, *options):
 
 
 def programs(files):
-    return re.findall(r"Fault program_\d+_(\w+)\(", files["programs.cpp"])
+    return re.findall(r"Fault program_\d+_(\w+)(?<!_body)\(", files["programs.cpp"])
 
 
 def test_output_does_not_depend_on_the_place(project, tmp_path):
@@ -51,7 +51,7 @@ def test_list_check_and_stubs(project, tmp_path):
     listed = json.loads(edgekern("list", library, "--json").stdout)
     assert listed[0]["kernels"][0]["name"] == "launchers.py:scale_rows"
     assert "pointwise.py:silu  for self: Float" in edgekern("list", library).stdout
-    assert edgekern("check", library).stdout == "ok: 9 operators, 9 kernels\n"
+    assert edgekern("check", library).stdout == "ok: 10 operators, 10 kernels\n"
     assert edgekern("stubs", library, "-o", tmp_path / "stubs").stdout == ""
 
 

@@ -89,37 +89,37 @@
 - op: fmod.Tensor_out
   kernels:
     - arg_meta: {self: *reals, other: *reals, out: *ordered}
-      pointwise: fmod
+      pointwise: {function: fmod, rounds_scalars: true}
 
 - op: fmod.Scalar_out
   kernels:
     - arg_meta: {self: *reals, out: *ordered}
-      pointwise: {function: fmod, operands: [self, other]}
+      pointwise: {function: fmod, operands: [self, other], rounds_scalars: true}
 
 - op: remainder.Tensor_out
   kernels:
     - arg_meta: {self: *reals, other: *reals, out: *ordered}
-      pointwise: remainder
+      pointwise: {function: remainder, rounds_scalars: true}
 
 - op: remainder.Scalar_out
   kernels:
     - arg_meta: {self: *reals, out: *ordered}
-      pointwise: {function: remainder, operands: [self, other]}
+      pointwise: {function: remainder, operands: [self, other], rounds_scalars: true}
 
 - op: pow.Tensor_Tensor_out
   kernels:
     - arg_meta: {self: *reals, exponent: *reals, out: *ordered}
-      pointwise: pow
+      pointwise: {function: pow, rounds_scalars: true}
 
 - op: pow.Tensor_Scalar_out
   kernels:
-    - arg_meta: {self: *reals, out: *ordered}
-      pointwise: {function: pow, operands: [self, exponent]}
+    - arg_meta: {self: *reals, out: *reals}
+      pointwise: {function: pow, operands: [self, exponent], rounds_scalars: true}
 
 - op: pow.Scalar_out
   kernels:
     - arg_meta: {exponent: *reals, out: *ordered}
-      pointwise: {function: pow, operands: [self, exponent]}
+      pointwise: {function: pow, operands: [self, exponent], rounds_scalars: true}
 
 - op: reciprocal.out
   kernels:
@@ -267,11 +267,7 @@
 
 - op: where.self_out
   kernels:
-    - arg_meta:
-        condition: &conditions [[Bool, Byte], any]
-        self: *every
-        other: *every
-        out: *every
+    - arg_meta: {condition: Bool, self: *every, other: *every, out: *every}
       pointwise: {function: where, operands: [self, other]}
 
 - op: masked_fill.Scalar_out

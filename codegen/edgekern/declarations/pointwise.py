@@ -14,7 +14,7 @@ _PROMOTIONS = ("default", "int_to_float")
 
 
 def option_keys(is_builtin: bool) -> tuple[str, ...]:
-    return (*OPTION_KEYS, "halves") if is_builtin else OPTION_KEYS
+    return (*OPTION_KEYS, "halves", "rounds_scalars") if is_builtin else OPTION_KEYS
 
 
 def read_rule(
@@ -32,6 +32,7 @@ def read_rule(
         reader.choice(options.get("promotion"), "promotion", _PROMOTIONS) == "int_to_float",
         _choices(reader, reader.mapping(options.get("choices"), "'choices'"), schema),
         reader.choice(options.get("halves"), "int argument", _inputs(schema, "int")),
+        bool(reader.flag(options.get("rounds_scalars"), "'rounds_scalars'")),
         _common_dtypes(schema, pattern, operands),
     )
 

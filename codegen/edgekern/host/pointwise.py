@@ -56,8 +56,8 @@ class Arithmetic:
     """How a call is computed.
 
     Operands are cast to `common`, and widened to `compute`. Only a single element of a 16-bit float
-    skips the first step, unless the result is Bool. The function's value is cast to `result`, and
-    then to the dtype of the output.
+    skips the first step, unless the result is Bool or the rule has `rounds_scalars`. The function's
+    value is cast to `result`, and then to the dtype of the output.
     """
 
     function: Decorated

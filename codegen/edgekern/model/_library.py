@@ -33,6 +33,8 @@ class PointwiseRule:
     choices: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # If the function takes the two halves of its tensor: the argument that gives the dimension.
     halves: str | None = None
+    # Whether a Scalar, or a tensor of one element, is rounded to a 16-bit common dtype.
+    rounds_scalars: bool = False
     # The common dtypes that the kernel is declared for. Selection does not narrow these.
     dtypes: frozenset[ScalarType] = frozenset()
 

@@ -31,7 +31,7 @@ foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS)
 endforeach()
 
 if(EDGEKERN_EMULATE_AVX512)
-  foreach(target edgekern_kernels kernels_math_test table)
+  foreach(target edgekern_kernels edgekern_launch kernels_math_test table)
     target_include_directories(${target} PRIVATE emulated_avx512)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "_avx512\\.cpp$")

@@ -8,6 +8,13 @@ def addcmul(x, a, b, value):
 
 
 @edgekern.jit
+def step(x, size, style, offset):
+    tl.device_assert(size != 0, "the size is 0")
+    times = 3 if style is None else 1 if style == "near" else 2
+    return x / size * times + offset
+
+
+@edgekern.jit
 def where(condition, x, y):
     return tl.where(condition, x, y)
 

@@ -33,7 +33,16 @@
 - op: where.self_out
   kernels:
     - arg_meta: {condition: Bool, self: Double, other: Double, out: Double}
-      pointwise: elements.py:where
+      pointwise: {function: "elements.py:where", operands: [self, other]}
+
+- func: "my::step.out(Tensor x, Scalar size, str? style, int offset, *, Tensor(a!) out) -> Tensor(a!)"
+  kernels:
+    - arg_meta: {x: Char, out: [[Float, Char], any]}
+      pointwise:
+        function: elements.py:step
+        operands: [x, size]
+        promotion: int_to_float
+        choices: {style: [near, far]}
 
 - op: clamp.out
   kernels:

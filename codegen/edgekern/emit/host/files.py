@@ -91,7 +91,7 @@ def _pointwise_entry(
     schema = binding.function.func
     writer = PointwiseWriter(schema, parameter_names(schema), programs)
     variants = {f"Case{n}_{function}": variant for n, variant in enumerate(kernel.variants())}
-    definitions = [writer.describe(variant, name) for name, variant in variants.items()]
+    definitions = [writer.describe(kernel, variant, name) for name, variant in variants.items()]
     calls = [(writer.condition(v), writer.call(kernel, v, name)) for name, v in variants.items()]
     return _entry(
         function, binding, definitions, calls, refusal(kernel) if kernel.rule.choices else ""

@@ -18,7 +18,7 @@ class PointwiseWriter:
         self._optional = [a.name for a in schema.arguments if isinstance(a.type, OptionalType)]
         self._programs = programs
 
-    def describe(self, variant: Variant, name: str) -> str:
+    def describe(self, kernel: PointwiseKernel, variant: Variant, name: str) -> str:
         """Defines the tile::Pointwise of this name."""
         masks: dict[LineProgram, int] = defaultdict(int)
         for common, line in variant.programs.items():
@@ -28,11 +28,12 @@ class PointwiseWriter:
             for line, mask in masks.items()
         )
         convert = "::edgekern::cpu::convert_run" if variant.needs_conversion else "nullptr"
+        flags = f"{variant.is_int_to_float}, {kernel.rule.rounds_scalars}".lower()
         roles = ", ".join(f"tile::Role::{each.role.value}" for each in variant.inputs)
         return (
             f"constexpr tile::Pointwise::Case {name}_cases[] = {{\n{cases}    {{}}}};\n"
             f"constexpr tile::Pointwise {name}{{\n"
-            f"    {name}_cases, {convert}, {str(variant.is_int_to_float).lower()},\n"
+            f"    {name}_cases, {convert}, {flags},\n"
             f"    {{{roles}}}}};"
         )
 
