@@ -29,10 +29,13 @@ def _divides_badly(call):
     return bool(overflows or (divisor == 0).any())
 
 
-def _quotient_overflows(call):
+def _overflows_on_the_way(call):
     dtype = torch.result_type(call["self"], call["other"])
-    dividend, divisor = call["self"].to(dtype), torch.as_tensor(call["other"]).to(dtype)
-    return bool(((dividend / divisor).isinf() & dividend.isfinite() & (divisor != 0)).any())
+    x, y = (torch.as_tensor(call[name]).to(dtype) for name in ("self", "other"))
+    if "alpha" in call.arguments:
+        scaled = x if call.target.base == "rsub" else y
+        return bool(((scaled * call["alpha"]).isinf() & scaled.isfinite()).any())
+    return bool(((x / y).isinf() & x.isfinite() & (y != 0)).any())
 
 
 def _takes_root_of_negative(call):
@@ -59,9 +62,9 @@ DIFFERENCES = (
         _divides_badly,
     ),
     Difference(
-        "fmod remainder",
-        "The result is exact even where the quotient overflows. PyTorch's vector code gives NaN.",
-        _quotient_overflows,
+        "add sub rsub fmod remainder",
+        "Where the quotient, or the product with `alpha`, overflows, either side may give NaN.",
+        _overflows_on_the_way,
     ),
     Difference(
         "pow.Tensor_Scalar_out",

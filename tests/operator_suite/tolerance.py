@@ -62,7 +62,7 @@ def allow(slot, call, precise, is_exact):
     dtype = slot.expected.dtype.to_real() if slot.expected.is_complex() else slot.expected.dtype
     if dtype not in _RTOL:
         return
-    if is_exact and not slot.expected.is_complex():
+    if is_exact and not any(x.is_complex() for x in (slot.expected, *call.operands)):
         slot.has_signed_zeros = not _TIES.search(call.target.base)
         return
     dtypes = [dtype]
