@@ -125,6 +125,7 @@ _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/pooling.cpp
   cpu/tuned/gemm.cpp
   cpu/tuned/gemm_copy.cpp
+  cpu/tuned/gemm_tile.cpp
   cpu/tuned/gemv.cpp
   cpu/tuned/transpose.cpp
   cpu/tuned/lines.cpp)

@@ -53,16 +53,16 @@ void multiply_columns(const Block& block, ptrdiff_t row, ptrdiff_t column, Facto
   const T* const a = static_cast<const T*>(block.a) + row * block.k;
   const T* b = static_cast<const T*>(block.b) + column;
   T sums[Columns] = {};
-  for (ptrdiff_t k = 0; k < block.k; ++k, b += block.n) {
+  for (ptrdiff_t k = 0; k < block.k; ++k, b += block.stride) {
     _Pragma("GCC unroll 16") for (int j = 0; j < Columns; ++j) sums[j] = sums[j] + a[k] * b[j];
   }
-  T* const out = static_cast<T*>(block.sums) + row * block.n + column;
+  T* const out = static_cast<T*>(block.sums) + row * block.stride + column;
   _Pragma("GCC unroll 16") for (int j = 0; j < Columns; ++j) out[j] =
       alpha * sums[j] + beta * out[j];
 }
 
 template <int Columns, typename T, typename Factor = T>
-void multiply_plainly(KernelContext&, const Block& block) {
+void multiply_plainly(const Block& block) {
   const auto alpha = factor_of<Factor>(block.product.alpha);
   const auto beta = block.is_first ? factor_of<Factor>(block.product.beta) : Factor{1};
   for (ptrdiff_t row = 0; row < block.m; ++row) {

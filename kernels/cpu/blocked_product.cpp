@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "cpu/gemm.h"
 #include "cpu/resources.h"
 #include "cpu/tuned/gemm.h"
 
@@ -13,7 +12,8 @@ constexpr ptrdiff_t kCacheLine = 64;
 // The bytes in a row of the largest block, and of the one that fits the stack.
 constexpr ptrdiff_t kMostRowBytes = 512;
 constexpr ptrdiff_t kStackRowBytes = 32;
-constexpr ptrdiff_t kStackBytes = 3 * kStackRowBytes * kStackRowBytes / sizeof(float);
+// Eight by eight floats of A, and eight rows of B and of C, each as long as the widest vector.
+constexpr ptrdiff_t kStackBytes = (8 * 8 + 2 * 8 * 16) * sizeof(float);
 constexpr ptrdiff_t kLeastProductsPerThread = 1 << 17;
 
 // Zero in every compute type.
@@ -31,19 +31,21 @@ void copy_floats(const TypedMatrix& from, const TypedMatrix& to, ptrdiff_t rows,
                               columns);
 }
 
-void multiply_floats(KernelContext& context, const Block& block) {
+void scale(void* values, ptrdiff_t count, const Scalar& scalar) {
+  const auto factor = scalar.to<float>();
+  for (ptrdiff_t i = 0; factor != 1 && i < count; ++i) static_cast<float*>(values)[i] *= factor;
+}
+
+void multiply_floats(const Block& block) {
   const BlockedProduct& product = block.product;
+  const Activation activation = block.is_last ? product.activation : Activation{};
   auto* const sums = static_cast<float*>(block.sums);
-  gemm(context, {block.m,
-                 block.n,
-                 block.k,
-                 {static_cast<float*>(block.a), block.k, 1},
-                 {static_cast<float*>(block.b), block.n, 1},
-                 {sums, block.n, 1},
-                 {product.alpha.to<float>(),
-                  block.is_first ? product.beta.to<float>() : 1,
-                  {sums, block.n, 1},
-                  block.is_last ? product.activation : Activation{}}});
+  if (block.is_first) scale(sums, block.m * block.stride, product.beta);
+  scale(block.a, block.m * block.k, product.alpha);
+  EDGEKERN_TUNED(gemm_padded)({block.m, block.n, block.k, block.stride,
+                               static_cast<float*>(block.a), static_cast<float*>(block.b), sums,
+                               activation.low, activation.high});
+  if (activation.curve) activation.curve(sums, block.m * block.stride);
 }
 
 }  // namespace
@@ -61,12 +63,6 @@ BlockedPlan::BlockedPlan(KernelContext& context, const Arithmetic& arithmetic,
   for (ptrdiff_t row_bytes = kMostRowBytes; !scratch_; row_bytes /= 2) {
     limit_blocks(example, row_bytes / bytes_of(arithmetic.sum_dtype));
     if (row_bytes == kStackRowBytes) break;
-    if (arithmetic.sum_dtype == ScalarType::Float) {
-      // The float product packs one panel of B at a time.
-      const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
-      bytes_ +=
-          round_up(depth_ * (tile.columns + tile.rows) * bytes_of(ScalarType::Float), kCacheLine);
-    }
     scratch_ = reinterpret_cast<char*>(
         try_scratch(context, threads_ * bytes_ / bytes_of(ScalarType::Float)));
   }
@@ -77,14 +73,16 @@ void BlockedPlan::limit_blocks(const BlockedProduct& example, ptrdiff_t side) {
   const ptrdiff_t m = greater(1, example.m);
   const ptrdiff_t others = greater(1, example.items * divide_up(example.n, side));
   rows_ = divide_up(m, round_up(divide_up(m, side), others % threads_ == 0 ? 1 : threads_));
-  columns_ = greater(1, lesser(example.n, side));
+  const bool is_tuned = arithmetic_.sum_dtype == ScalarType::Float;
+  const ptrdiff_t lanes = is_tuned ? EDGEKERN_TUNED(gemm_tile_shape)().lanes : 1;
+  columns_ = round_up(greater(1, lesser(example.n, side)), lanes);
   depth_ = greater(1, lesser(example.k, side));
   const auto bytes = [&](ptrdiff_t sums) {
     return round_up(sums * bytes_of(arithmetic_.sum_dtype), kCacheLine);
   };
   b_start_ = bytes(rows_ * depth_);
   sums_start_ = b_start_ + bytes(depth_ * columns_);
-  bytes_ = scratch_start_ = sums_start_ + bytes(rows_ * columns_);
+  bytes_ = sums_start_ + bytes(padded_rows(rows_) * columns_);
 }
 
 void BlockedPlan::run(const BlockedProduct& product) const {
@@ -107,35 +105,39 @@ __attribute__((noinline)) void BlockedPlan::run_on_stack(const BlockedProduct& p
 }
 
 void BlockedPlan::run_blocks(const BlockedProduct& product, Range blocks, char* buffer) const {
-  KernelContext context(buffer + scratch_start_, static_cast<size_t>(bytes_ - scratch_start_));
+  // Tiles also read the padding, which must not hold denormal numbers by chance.
+  __builtin_memset(buffer + b_start_, 0, static_cast<size_t>(bytes_ - b_start_));
   const ptrdiff_t down = divide_up(product.m, rows_), across = divide_up(product.n, columns_);
-  Block block{product, 0, 0, 0, buffer, buffer + b_start_, buffer + sums_start_, false, false};
+  Block block{product, 0,    0, 0, columns_, buffer, buffer + b_start_, buffer + sums_start_,
+              false,   false};
+  const Matrix<void> b{block.b, columns_, 1}, sums{block.sums, columns_, 1};
+  // A product without depth is one of zeros, so that the sums still get scaled and activated.
+  const Operand zeros;
+  const ptrdiff_t k = greater(1, product.k);
   for (ptrdiff_t index = blocks.first; index < blocks.last; ++index) {
     const ptrdiff_t item = index / across / down;
     const Range rows = piece_of(product.m, rows_, index / across % down);
     const Range columns = piece_of(product.n, columns_, index % across);
     block.m = length(rows);
     block.n = length(columns);
-    move(product.bias, item, rows, columns, block.sums, false);
-    ptrdiff_t step = 0;
-    do {
-      const Range depth = piece_of(product.k, depth_, step);
-      move(product.a, item, rows, depth, block.a, false);
-      move(product.b, item, depth, columns, block.b, false);
+    move(product.bias, item, rows, columns, sums, false);
+    for (Range depth{0, 0}; depth.last < k;) {
+      depth = {depth.last, lesser(depth.last + depth_, k)};
       block.k = length(depth);
-      block.is_first = step++ == 0;
-      block.is_last = depth.last == product.k;
-      arithmetic_.multiply(context, block);
-    } while (!block.is_last);
-    move(product.c, item, rows, columns, block.sums, true);
+      block.is_first = depth.first == 0;
+      block.is_last = depth.last == k;
+      move(product.k ? product.a : zeros, item, rows, depth, {block.a, block.k, 1}, false);
+      move(product.k ? product.b : zeros, item, depth, columns, b, false);
+      arithmetic_.multiply(block);
+    }
+    move(product.c, item, rows, columns, sums, true);
   }
 }
 
 // Copies a block of an operand into the buffer, or back. An operand without data is all zeros.
 void BlockedPlan::move(const Operand& operand, ptrdiff_t item, Range rows, Range columns,
-                       void* buffer, bool is_output) const {
-  if (length(rows) == 0 || length(columns) == 0) return;
-  TypedMatrix sums{arithmetic_.sum_dtype, {buffer, length(columns), 1}};
+                       const Matrix<void>& buffer, bool is_output) const {
+  TypedMatrix sums{arithmetic_.sum_dtype, buffer};
   if (operand.is_transposed) {
     std::swap(rows, columns);
     sums.matrix = transposed(sums.matrix);
@@ -152,7 +154,7 @@ void BlockedPlan::move(const Operand& operand, ptrdiff_t item, Range rows, Range
       width = lesser(piece.columns, columns.last - column);
       const ptrdiff_t offset = (row - rows.first) * sums.matrix.row_stride +
                                (column - columns.first) * sums.matrix.column_stride;
-      sums.matrix.data = static_cast<char*>(buffer) + offset * bytes_of(sums.dtype);
+      sums.matrix.data = static_cast<char*>(buffer.data) + offset * bytes_of(sums.dtype);
 
       TypedMatrix elements{sums.dtype, {const_cast<char*>(kZero), 0, 0}};
       if (whole.data && !piece.is_padding) {

@@ -39,11 +39,12 @@ struct BlockedProduct {
   Activation activation;
 };
 
-// sums = alpha * a * b + sums, in dense rows. The first block along k scales the sums by beta
-// before, and the last one activates them after.
+// sums = alpha * a * b + sums, for k > 0. A is dense, and the rows of the others are `stride`
+// apart. The first block along k scales the sums by beta before, and the last one activates them
+// after.
 struct Block {
   const BlockedProduct& product;
-  ptrdiff_t m, n, k;
+  ptrdiff_t m, n, k, stride;
   void *a, *b, *sums;
   bool is_first, is_last;
 };
@@ -61,7 +62,7 @@ struct TypedMatrix {
 struct Arithmetic {
   ScalarType dtype, sum_dtype;
   void (*copy)(const TypedMatrix& from, const TypedMatrix& to, ptrdiff_t rows, ptrdiff_t columns);
-  void (*multiply)(KernelContext& context, const Block& block);
+  void (*multiply)(const Block& block);
 };
 
 // Links no conversions.
@@ -82,16 +83,17 @@ class BlockedPlan {
   void limit_blocks(const BlockedProduct& example, ptrdiff_t side);
   void run_on_stack(const BlockedProduct& product, Range blocks) const;
   void run_blocks(const BlockedProduct& product, Range blocks, char* buffer) const;
-  void move(const Operand& operand, ptrdiff_t item, Range rows, Range columns, void* buffer,
-            bool is_output) const;
+  void move(const Operand& operand, ptrdiff_t item, Range rows, Range columns,
+            const Matrix<void>& buffer, bool is_output) const;
 
   KernelContext& context_;
   KernelContext::ScratchScope scope_;
   const Arithmetic arithmetic_;
   ptrdiff_t threads_ = 1;
+  // Of the largest block. Its columns are whole vectors.
   ptrdiff_t rows_ = 0, columns_ = 0, depth_ = 0;
-  // Each thread's buffer holds the blocks of A, B and C, and then scratch for their multiplication.
-  ptrdiff_t b_start_ = 0, sums_start_ = 0, scratch_start_ = 0, bytes_ = 0;
+  // Each thread's buffer holds the blocks of A, B and C.
+  ptrdiff_t b_start_ = 0, sums_start_ = 0, bytes_ = 0;
   char* scratch_ = nullptr;
 };
 

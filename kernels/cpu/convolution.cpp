@@ -26,7 +26,7 @@ ptrdiff_t filter_stride(const Convolution& problem, const Steps& steps) {
 
 bool is_pointwise(const Convolution& problem, const Steps& steps) {
   for (const ConvolutionAxis& axis : problem.axes) {
-    if (axis.kernel != 1 || axis.padding != 0 || axis.output != axis.input) return false;
+    if (!is_plain(axis)) return false;
   }
   return steps.input != 0 && steps.output != 0;
 }
@@ -100,7 +100,7 @@ bool convolve_depthwise(KernelContext& context, const Convolution& problem, cons
       const ptrdiff_t last = part.last == bundles ? problem.groups : part.last * kGroupsAtOnce;
       EDGEKERN_TUNED(depthwise_planar)(problem, {part.first * kGroupsAtOnce, last});
     });
-  } else if (!convolve_interleaved_depthwise(context, problem, steps)) {
+  } else if (kForSize || !convolve_interleaved_depthwise(context, problem, steps)) {
     return false;
   }
   if (problem.activation.curve) {
@@ -119,7 +119,7 @@ void convolve(KernelContext& context, const Convolution& problem) {
                       position_stride(problem, problem.weight, &ConvolutionAxis::kernel),
                       position_stride(problem, problem.output, &ConvolutionAxis::output)};
     if (convolve_depthwise(context, problem, steps)) return;
-    if (is_pointwise(problem, steps) || is_planar(problem, steps)) {
+    if (!kForSize && (is_pointwise(problem, steps) || is_planar(problem, steps))) {
       return convolve_by_gemm(context, problem, steps);
     }
   }

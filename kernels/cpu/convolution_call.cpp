@@ -73,16 +73,28 @@ bool describe_axis(KernelContext& context, const ConvolutionCall& call, size_t i
   return true;
 }
 
-// An axis along which nothing happens goes first, so that the engines' rows are the long ones.
-void move_idle_axes_first(Convolution& problem) {
-  for (int i = 1; i < kSpatialAxes; ++i) {
-    const ConvolutionAxis& axis = problem.axes[i];
-    if (axis.input != 1 || axis.kernel != 1 || axis.output != 1 || axis.padding != 0) continue;
-    for (int j = i; j > 0; --j) {
-      std::swap(problem.axes[j], problem.axes[j - 1]);
-      for (Volume* volume : {&problem.input, &problem.weight, &problem.output}) {
-        std::swap(volume->axis_strides[j], volume->axis_strides[j - 1]);
-      }
+// Makes rows as long as they can be: an axis with one position gives way to the one before it, and
+// two that every tap leaves alone become one, if their strides allow.
+void merge_axes(Convolution& problem) {
+  ConvolutionAxis *const axes = problem.axes, &row = axes[kSpatialAxes - 1];
+  for (int round = 1; round < kSpatialAxes && is_plain(row); ++round) {
+    ConvolutionAxis& column = axes[kSpatialAxes - 2];
+    const bool is_idle = row.input == 1;
+    const auto joins = [&](const Volume& volume) {
+      return volume.axis_strides[1] == row.input * volume.axis_strides[2];
+    };
+    if (is_idle) {
+      row = column;
+    } else if (is_plain(column) && joins(problem.input) && joins(problem.output)) {
+      row.output = row.input *= column.input;
+    } else {
+      return;
+    }
+    column = std::exchange(axes[0], {});
+    for (Volume* volume : {&problem.input, &problem.weight, &problem.output}) {
+      ptrdiff_t* const strides = volume->axis_strides;
+      if (is_idle) strides[2] = strides[1];
+      strides[1] = strides[0];
     }
   }
 }
@@ -124,7 +136,7 @@ void describe_memory(const Tensor& input, const Tensor& weight, const Tensor& ou
   problem.weight = volume_of(weight, problem.groups, 0);
   problem.output = volume_of(output, problem.groups, 1);
   if (problem.transposed) std::swap(problem.weight.outer_stride, problem.weight.channel_stride);
-  move_idle_axes_first(problem);
+  merge_axes(problem);
 }
 
 bool describe_convolution(KernelContext& context, const ConvolutionCall& call, ScalarType dtype,

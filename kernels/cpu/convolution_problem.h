@@ -46,6 +46,11 @@ ptrdiff_t position_stride(const Convolution& problem, const Volume& volume, Exte
 
 EDGEKERN_SHARED float* floats(const Volume& volume) { return static_cast<float*>(volume.data); }
 
+// Whether each output along the axis reads just the input at its own position.
+EDGEKERN_SHARED bool is_plain(const ConvolutionAxis& axis) {
+  return axis.kernel == 1 && axis.padding == 0 && axis.output == axis.input;
+}
+
 EDGEKERN_SHARED ptrdiff_t taps(const Convolution& problem) {
   return problem.axes[0].kernel * problem.axes[1].kernel * problem.axes[2].kernel;
 }

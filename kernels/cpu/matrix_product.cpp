@@ -1,6 +1,7 @@
 #include "cpu/matrix_product.h"
 
 #include "cpu/checks.h"
+#include "cpu/gemm.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -49,6 +50,21 @@ bool describe_matrix_product(KernelContext& context, const MatrixProductCall& ca
   product.alpha = product.k == 0 ? 1 : call.alpha;
   product.beta = call.beta;
   return true;
+}
+
+void multiply_float_matrices(KernelContext& context, const BlockedProduct& given) {
+  if constexpr (kForSize) return BlockedPlan(context, float_arithmetic(), given).run(given);
+  Gemm product;
+  product.m = given.m;
+  product.n = given.n;
+  product.k = given.k;
+  product.a = typed<const float>(given.a.matrix);
+  product.b = typed<const float>(given.b.matrix);
+  product.c = typed<float>(given.c.matrix);
+  product.epilogue = {
+      given.alpha.to<float>(), given.beta.to<float>(), typed<const float>(given.bias.matrix), {}};
+  product.batch = {given.items, given.a.item_stride, given.b.item_stride, given.c.item_stride};
+  gemm(context, product);
 }
 
 }  // namespace edgekern::cpu

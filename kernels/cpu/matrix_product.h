@@ -21,4 +21,7 @@ struct MatrixProductCall {
 bool describe_matrix_product(KernelContext& context, const MatrixProductCall& call,
                              ScalarType dtype, Tensor& out, BlockedProduct& product);
 
+// Runs such a product of Float tensors on the best engine.
+void multiply_float_matrices(KernelContext& context, const BlockedProduct& product);
+
 }  // namespace edgekern::cpu

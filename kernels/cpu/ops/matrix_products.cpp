@@ -1,5 +1,4 @@
 // mm, bmm and addmm for Float, which link no conversions.
-#include "cpu/gemm.h"
 #include "cpu/matrix_product.h"
 #include "edgekern/kernel.h"
 
@@ -7,21 +6,10 @@ namespace edgekern::native {
 namespace {
 
 Tensor& multiply_floats(KernelContext& context, const cpu::MatrixProductCall& call, Tensor& out) {
-  cpu::BlockedProduct given;
-  if (!cpu::describe_matrix_product(context, call, ScalarType::Float, out, given)) return out;
-  cpu::Gemm product;
-  product.m = given.m;
-  product.n = given.n;
-  product.k = given.k;
-  product.a = cpu::typed<const float>(given.a.matrix);
-  product.b = cpu::typed<const float>(given.b.matrix);
-  product.c = cpu::typed<float>(given.c.matrix);
-  product.epilogue = {given.alpha.to<float>(),
-                      given.beta.to<float>(),
-                      cpu::typed<const float>(given.bias.matrix),
-                      {}};
-  product.batch = {given.items, given.a.item_stride, given.b.item_stride, given.c.item_stride};
-  cpu::gemm(context, product);
+  cpu::BlockedProduct product;
+  if (cpu::describe_matrix_product(context, call, ScalarType::Float, out, product)) {
+    cpu::multiply_float_matrices(context, product);
+  }
   return out;
 }
 

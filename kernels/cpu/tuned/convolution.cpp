@@ -15,10 +15,9 @@ struct PatchRows {
 };
 
 // Writes `lanes` lanes of each row, of which the first `positions` count.
-template <int Stride>
 EDGEKERN_INLINE void pack_span(const Windows& windows, const PatchRows& rows, ptrdiff_t positions,
                                ptrdiff_t lanes, float* panel) {
-  windows.for_each_tap<Stride>(positions, [&](ptrdiff_t number, auto tap) EDGEKERN_INLINE_LAMBDA {
+  windows.for_each_tap(positions, [&](ptrdiff_t number, auto tap) EDGEKERN_INLINE_LAMBDA {
     const ptrdiff_t skipped = number < rows.partial_taps.first;
     const ptrdiff_t last = rows.channels.last + (number < rows.partial_taps.last);
     ptrdiff_t to = (skipped * rows.taps + number - rows.partial_taps.first) * rows.width;
@@ -29,7 +28,6 @@ EDGEKERN_INLINE void pack_span(const Windows& windows, const PatchRows& rows, pt
 }
 
 // Several groups share each tap's mask, and their sums hide each other's latency.
-template <int Stride>
 __attribute__((noinline)) void depthwise_planes(const Convolution& problem, Windows windows,
                                                 ptrdiff_t image, ptrdiff_t group,
                                                 ptrdiff_t member) {
@@ -51,7 +49,7 @@ __attribute__((noinline)) void depthwise_planes(const Convolution& problem, Wind
     Floats sums[kGroupsAtOnce];
     EDGEKERN_UNROLL
     for (int g = 0; g < kGroupsAtOnce; ++g) sums[g] = biases[g];
-    windows.for_each_tap<Stride>(positions, [&](ptrdiff_t number, auto tap) EDGEKERN_INLINE_LAMBDA {
+    windows.for_each_tap(positions, [&](ptrdiff_t number, auto tap) EDGEKERN_INLINE_LAMBDA {
       const float* const factors = filters + number;
       EDGEKERN_UNROLL
       for (int g = 0; g < kGroupsAtOnce; ++g) {
@@ -97,11 +95,7 @@ void pack_patches(const void* layout, const float* input, Range rows, Range colu
     ptrdiff_t positions = lesser(lesser(left, room), windows.span());
     // A last span that starts late in a vector would leave the end of the next one unset.
     if (positions == left && lane % kLanes + left > kLanes) positions = kLanes - lane % kLanes;
-    if (windows.skips_columns()) {
-      pack_span<2>(windows, patch_rows, positions, room, panels + lane);
-    } else {
-      pack_span<1>(windows, patch_rows, positions, room, panels + lane);
-    }
+    pack_span(windows, patch_rows, positions, room, panels + lane);
     windows.advance(positions);
     left -= positions;
     lane += positions;
@@ -114,12 +108,12 @@ void pack_patches(const void* layout, const float* input, Range rows, Range colu
 
 void depthwise_planar(const Convolution& problem, Range groups) {
   const Windows windows(problem, 0);
-  const auto planes = windows.skips_columns() ? depthwise_planes<2> : depthwise_planes<1>;
   for (ptrdiff_t image = 0; image < problem.batch; ++image) {
     for (ptrdiff_t group = groups.first; group < groups.last; group += kGroupsAtOnce) {
       for (ptrdiff_t member = 0; member < problem.out_channels; ++member) {
         // The last bundle may repeat some groups of the one before.
-        planes(problem, windows, image, lesser(group, groups.last - kGroupsAtOnce), member);
+        depthwise_planes(problem, windows, image, lesser(group, groups.last - kGroupsAtOnce),
+                         member);
       }
     }
   }

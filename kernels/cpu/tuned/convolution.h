@@ -8,7 +8,7 @@ namespace edgekern::cpu {
 
 // The planar engines need contiguous channels, and at most this stride along their rows.
 inline constexpr ptrdiff_t kMostWindowStride = 2;
-inline constexpr ptrdiff_t kGroupsAtOnce = 8;
+inline constexpr ptrdiff_t kGroupsAtOnce = kForSize ? 4 : 8;
 
 // pack_patches is a planar PackPanels whose layout is a Convolution. Its data is one group of one
 // image, and its rows count channels and within them taps.

@@ -119,6 +119,7 @@ void multiply_block(const Gemm& problem, Range rows, Range columns, Range depth,
   float* const packed_strip = panels + blocks.depth * blocks.width;
   Tile tile;
   tile.depth = length(depth);
+  tile.panel_stride = kTileColumns;
   tile.c_stride = problem.c.row_stride;
   tile.low = epilogue.activation.low;
   tile.high = epilogue.activation.high;
@@ -150,8 +151,6 @@ __attribute__((noinline)) void multiply_on_stack(const Gemm& problem, Range rows
 }
 
 }  // namespace
-
-TileShape gemm_tile_shape() { return {kTileRows, kTileColumns, kLanes}; }
 
 void gemm_packed(const Gemm& problem, Range rows, Range columns, GemmBlocks blocks) {
   if (!blocks.buffer) return multiply_on_stack(problem, rows, columns);

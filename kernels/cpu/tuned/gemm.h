@@ -18,12 +18,23 @@ struct GemmBlocks {
   float* buffer;
 };
 
-// All but gemm_packed are for an A of few rows, where packing B would cost more than it saves.
-// gemm_dots needs unit strides along k in A and B; gemm_scaled_rows needs one along n in B.
-// gemm_packed uses the stack when `blocks.buffer` is null. All ignore the batch.
+// c[m, n] = clamp(c + a[m, k] b[k, n], low, high), for k > 0, in buffers that tiles may overrun.
+// A is dense. The rows of B and C are `stride` apart, in whole vectors. C has padded_rows(m) rows.
+struct PaddedGemm {
+  ptrdiff_t m, n, k, stride;
+  const float *a, *b;
+  float* c;
+  float low, high;
+};
+
+EDGEKERN_SHARED ptrdiff_t padded_rows(ptrdiff_t rows) { return greater(4, rows + rows % 2); }
+
+// gemm_dots and gemm_scaled_rows are for an A of few rows, where packing B would cost more than it
+// saves. gemm_dots needs unit strides along k in A and B; gemm_scaled_rows needs one along n in B.
+// gemm_packed uses the stack when `blocks.buffer` is null. These three ignore the batch.
 //
 // copy_matrix takes any strides.
-EDGEKERN_FOR_EACH_ISA(TileShape gemm_tile_shape();
+EDGEKERN_FOR_EACH_ISA(TileShape gemm_tile_shape(); void gemm_padded(const PaddedGemm& problem);
                       void gemm_packed(const Gemm& problem, Range rows, Range columns,
                                        GemmBlocks blocks);
                       void gemm_dots(const Gemm& problem, Range rows, Range columns);

@@ -15,10 +15,7 @@ namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 using Coordinates = Vec<uint32_t>;
 
 // One tap of every window, as an offset from the start of an input channel.
-template <int Stride>
-struct Tap {
-  EDGEKERN_INLINE Tap(Mask inside, ptrdiff_t offset) : inside(inside), offset(offset) {}
-
+struct AdjacentTap {
   EDGEKERN_INLINE Floats load(const float* channel) const {
     return load_where(inside, channel + offset);
   }
@@ -28,9 +25,8 @@ struct Tap {
 };
 
 // Every other element of two vectors.
-template <>
-struct Tap<2> {
-  EDGEKERN_INLINE Tap(Mask inside, ptrdiff_t offset)
+struct AlternateTap {
+  EDGEKERN_INLINE AlternateTap(Mask inside, ptrdiff_t offset)
       : low(interleave<0>(inside, Mask(0))), high(interleave<1>(inside, Mask(0))), offset(offset) {}
 
   EDGEKERN_INLINE Floats load(const float* channel) const {
@@ -60,8 +56,6 @@ class Windows {
     lane_y_ = Coordinates::load(ys);
   }
 
-  EDGEKERN_INLINE bool skips_columns() const { return kLanes > 1 && columns_.stride == 2; }
-
   // How many positions the span from here on can have.
   EDGEKERN_INLINE ptrdiff_t span() const {
     return lesser(kLanes, (runs_on_ ? rows_.output - y_ : 1) * columns_.output - x_);
@@ -72,8 +66,8 @@ class Windows {
     if (y_ == rows_.output) y_ = 0, ++z_;
   }
 
-  // Calls visit(number, Tap<Stride>) for each tap of a span, in row-major order.
-  template <int Stride, typename Visit>
+  // Calls visit(number, tap) for each tap of a span, in row-major order.
+  template <typename Visit>
   EDGEKERN_INLINE void for_each_tap(ptrdiff_t positions, const Visit& visit) const {
     const Coordinates unwrapped = lane_x_ + narrow(x_);
     const Coordinates wraps = (unwrapped >= narrow(columns_.output)).as<uint32_t>();
@@ -93,7 +87,11 @@ class Windows {
         const ptrdiff_t row = ((is_inside ? z : 0) * rows_.input + first_y + y) * columns_.input;
         for (ptrdiff_t w = 0, x = 0; w < columns_.kernel; ++w, x += columns_.dilation) {
           const Mask inside = in_row & (left + narrow(x) < narrow(columns_.input));
-          visit(number++, Tap<Stride>(inside, row + first_x + x));
+          if (kLanes > 1 && columns_.stride == 2) {
+            visit(number++, AlternateTap(inside, row + first_x + x));
+          } else {
+            visit(number++, AdjacentTap{inside, row + first_x + x});
+          }
         }
       }
     }
