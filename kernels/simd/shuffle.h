@@ -46,5 +46,24 @@ EDGEKERN_INLINE Vec<T, N> even_lanes(Vec<T, N> a, Vec<T, N> b) {
   return even_lanes(a, b, std::make_integer_sequence<int, N>{});
 }
 
+template <typename T, int N, int... I>
+EDGEKERN_INLINE Vec<T, N> odd_lanes(Vec<T, N> a, Vec<T, N> b, std::integer_sequence<int, I...>) {
+  return shuffle<(2 * I + 1)...>(a, b);
+}
+
+// a[1], a[3], ..., b[1], b[3], ...
+template <typename T, int N>
+EDGEKERN_INLINE Vec<T, N> odd_lanes(Vec<T, N> a, Vec<T, N> b) {
+  return odd_lanes(a, b, std::make_integer_sequence<int, N>{});
+}
+
+// pair[0], pair[1], pair[0], pair[1], ...
+template <int N>
+EDGEKERN_INLINE Vec<float, N> repeat_pair(const float* pair) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, pair, sizeof bits);
+  return Vec<float, N>::from_raw((typename Vec<float, N>::Raw)Vec<uint64_t, N / 2>(bits).raw);
+}
+
 }  // namespace EDGEKERN_SIMD_ISA
 }  // namespace edgekern::simd

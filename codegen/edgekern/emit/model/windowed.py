@@ -1,0 +1,118 @@
+"""Convolutions and pools: a struct of constants, and a call of the plan's template."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+
+from edgekern.emit.model.epilogue import epilogue_source
+from edgekern.emit.model.kernel import KernelSource, kernel_source
+from edgekern.graph.target import Target
+from edgekern.graph.values import Tensor
+from edgekern.graph.windowed.depthwise import Depthwise
+from edgekern.graph.windowed.direct import Direct
+from edgekern.graph.windowed.geometry import Axis
+from edgekern.graph.windowed.nodes import Convolution, Pool, Windowed
+from edgekern.graph.windowed.winograd import Winograd
+
+_BODY = """\
+const Rows<const float, Layer::kInputRow> from{{input}};
+const Rows<float, Layer::kOutputRow> to{{output}};
+const Epilogue epilogue = {epilogue};
+share_image<Kernel, Split::{split}>(step, [=](Part part, float* scratch) {{
+  Kernel::run(from, {weights}, to, epilogue, part, scratch);
+}});
+"""
+
+
+@dataclass(frozen=True)
+class LayerSource:
+    # Of `Layer`, `Kernel` and `Epilogue`.
+    definitions: str
+    stem: str
+    # Besides the input and the output.
+    operands: dict[str, Tensor]
+    # Expressions.
+    weights: str
+    epilogue: str
+    includes: tuple[str, ...]
+
+
+@kernel_source.register
+def _(node: Windowed, target: Target) -> KernelSource:
+    assert node.plan
+    layer = layer_source(node)
+    return KernelSource(
+        layer.stem,
+        {"input": node.input, **layer.operands, "output": node.output},
+        _BODY.format(epilogue=layer.epilogue, split=node.plan.split.value, weights=layer.weights),
+        layer.definitions,
+        layer.includes,
+    )
+
+
+def layer_source(node: Windowed) -> LayerSource:
+    assert node.plan
+    g, epilogue = node.plan.geometry, epilogue_source(node)
+    template, own = _template(node)
+    constants = {
+        "Batch": g.batch,
+        "Inputs": g.inputs,
+        "Outputs": g.outputs,
+        "Pitch": node.pitch,
+        "InputRow": g.x.input * g.inputs // g.planes,
+        "OutputRow": g.x.output * node.pitch,
+        "Y": g.y,
+        "X": g.x,
+        **own,
+    }
+    members = "".join(f"  static constexpr {_member(*item)};\n" for item in constants.items())
+    weights = {"weights": node.weight} if isinstance(node, Convolution) else {}
+    return LayerSource(
+        f"struct Layer {{\n{members}}};\nusing Kernel = {template}<Layer>;\n{epilogue.definitions}",
+        template.lower(),
+        {**weights, **epilogue.operands},
+        "weights" if weights else "nullptr",
+        epilogue.constructor,
+        (f"model/{template.lower()}.h", *epilogue.includes),
+    )
+
+
+def _template(node: Windowed) -> tuple[str, dict[str, object]]:
+    match plan := node.plan:
+        case Direct():
+            return "Direct", {
+                "Groups": plan.geometry.groups,
+                "Planes": plan.geometry.planes,
+                "Pixels": plan.pixels,
+                "Vectors": plan.vectors,
+                "Depth": plan.depth,
+                "Band": plan.band,
+                "IsStaged": plan.is_staged,
+                "Prefetch": plan.prefetch,
+            }
+        case Depthwise():
+            return "Depthwise", {"Height": plan.height, "Width": plan.width}
+        case Winograd():
+            return "Winograd", {
+                "Height": plan.height,
+                "Width": plan.width,
+                "Patches": plan.patches,
+                "Vectors": plan.vectors,
+                "Block": plan.block,
+                "PatchStride": plan.patch_stride,
+                "Prefetch": plan.prefetch,
+            }
+    assert isinstance(node, Pool)
+    assert node.plan
+    return "Pool", {
+        "Pooling": f"Pooling::{node.pooling.value}",
+        "Vectors": node.plan.vectors,
+        "CountsPadding": node.counts_padding,
+        "Divisor": node.divisor,
+    }
+
+
+def _member(name: str, value: object) -> str:
+    if isinstance(value, Axis):
+        return f"Axis k{name}{{{', '.join(map(str, astuple(value)))}}}"
+    return f"auto k{name} = {str(value).lower() if isinstance(value, bool) else value}"

@@ -1,0 +1,1 @@
+"""Convolutions and pools: their nodes, and the ways in which each can be computed."""

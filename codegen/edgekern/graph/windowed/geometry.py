@@ -1,0 +1,75 @@
+"""The sizes of a window that slides over images (kernels/model/window.h)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+
+def parts_of(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+@dataclass(frozen=True)
+class Axis:
+    input: int = 1
+    output: int = 1
+    taps: int = 1
+    stride: int = 1
+    dilation: int = 1
+    # Before the first input. What lies after the last follows from `output`.
+    padding: int = 0
+
+    def span(self, outputs: int) -> int:
+        """From the first input that so many neighbouring outputs read, to the last."""
+        return (outputs - 1) * self.stride + (self.taps - 1) * self.dilation + 1
+
+    @property
+    def is_padded(self) -> bool:
+        return self.padding > 0 or self.span(self.output) > self.input
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether each output reads the one input at its own place."""
+        return self == Axis(self.input, self.input)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    batch: int
+    # Channels.
+    inputs: int
+    outputs: int
+    # A sequence is an image of one column, so that it has rows to share out.
+    y: Axis
+    x: Axis
+    groups: int = 1
+    # `inputs` if each channel of the input is an image of its own.
+    planes: int = 1
+
+    @property
+    def taps(self) -> int:
+        return self.y.taps * self.x.taps
+
+    @property
+    def rows(self) -> int:
+        return self.batch * self.y.output
+
+    @property
+    def pixels(self) -> int:
+        return self.rows * self.x.output
+
+    @property
+    def input_floats(self) -> int:
+        return self.batch * self.y.input * self.x.input * self.inputs
+
+    @property
+    def is_depthwise(self) -> bool:
+        return 1 < self.groups == self.inputs == self.outputs
+
+    def flattened(self) -> Geometry:
+        """As one sequence of pixels, if no output depends on where its pixel is."""
+        if not (self.y.is_identity and self.x.is_identity):
+            return self
+        batch = self.batch if self.planes > 1 else 1
+        pixels = self.pixels // batch
+        return replace(self, batch=batch, y=Axis(pixels, pixels), x=Axis())

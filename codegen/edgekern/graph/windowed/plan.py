@@ -1,0 +1,84 @@
+"""A plan is one way to compute a layer: an algorithm, and how it is blocked."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from edgekern.graph.target import Target
+from edgekern.graph.values import Array
+from edgekern.graph.windowed.geometry import Geometry, parts_of
+
+FLOAT_BYTES = 4
+LINE_FLOATS = 16
+
+# The cost model's core starts two multiply-adds and two loads in each cycle, and a multiply-add
+# takes four. These are the bytes that it gets in a cycle from each level beyond L1.
+L2_RATE, L3_RATE, MEMORY_RATE = 32, 16, 8
+_LATENCY = 4
+
+
+class Split(Enum):
+    """What threads share out."""
+
+    NONE = "kNone"
+    PLACES = "kPlaces"
+    CHANNELS = "kChannels"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(ABC):
+    geometry: Geometry
+    target: Target
+    split: Split = Split.PLACES
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """For reports."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> tuple[int, int]:
+        """How many pieces threads can share out: of the places, and of the channels."""
+
+    @abstractmethod
+    def cycles(self) -> float:
+        """An estimate for one thread, good only for comparing plans."""
+
+    @property
+    def scratch_floats(self) -> int:
+        """For each thread."""
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvolutionPlan(Plan):
+    @property
+    @abstractmethod
+    def weight_floats(self) -> int:
+        """Once packed."""
+
+    @abstractmethod
+    def pack(self, weight: Array, bias: Array) -> Array:
+        """From [outputs, inputs of a group, taps down, taps across], and [outputs]."""
+
+
+def register_tiles(target: Target, most_rows: int, columns: int) -> Iterator[tuple[int, int]]:
+    """The rows and vectors of each tile worth trying on a matrix of that size."""
+    for vectors in range(1, min(parts_of(columns, target.lanes), 6) + 1):
+        fitting = min((target.registers - vectors - 1) // vectors, most_rows, 16)
+        yield from ((rows, vectors) for rows in range(fitting, fitting // 2, -1))
+
+
+def line_cycles(rows: int, vectors: int) -> float:
+    """To add one line of weights to a register tile. Loads are never quite free."""
+    return max(rows * vectors / 2, (rows + vectors) / 2, _LATENCY) + (rows + vectors + 2) / 16
+
+
+def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:
+    """How many floats to fetch for each line, if each is used so often. 0 if it would not pay."""
+    is_large = weight_floats * FLOAT_BYTES > target.l2_bytes // 16
+    return parts_of(line_floats, uses) if is_large else 0

@@ -1,0 +1,139 @@
+"""Plans for kernels/model/winograd.h."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from edgekern.graph.panels import padded, round_up
+from edgekern.graph.target import Target
+from edgekern.graph.values import Array
+from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.plan import (
+    FLOAT_BYTES,
+    L2_RATE,
+    L3_RATE,
+    LINE_FLOATS,
+    MEMORY_RATE,
+    ConvolutionPlan,
+    line_cycles,
+    prefetch_step,
+    register_tiles,
+)
+
+# For each size of patch, the points at which the three taps are taken as a polynomial.
+_POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 2, -2)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Winograd(ConvolutionPlan):
+    # Of a patch of outputs.
+    height: int
+    width: int
+    # The register tile.
+    patches: int
+    vectors: int
+    # Patches in scratch at once.
+    block: int
+
+    @property
+    def summary(self) -> str:
+        tile = f"{self.patches} patches x {self.columns} channels"
+        return f"Winograd F({self.height}x{self.width}, 3x3), {tile}"
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.target.lanes
+
+    @property
+    def points(self) -> int:
+        return (self.height + 2) * (self.width + 2)
+
+    @property
+    def panels(self) -> int:
+        return parts_of(self.geometry.outputs, self.columns)
+
+    @property
+    def parts(self) -> tuple[int, int]:
+        return _patches(self.geometry, self.height, self.width) // self.patches, self.panels
+
+    @property
+    def patch_stride(self) -> int:
+        """An odd number of cache lines, so that a tile's patches do not share a set."""
+        floats = self.points * round_up(self.geometry.inputs, self.target.lanes)
+        return (parts_of(floats, LINE_FLOATS) | 1) * LINE_FLOATS
+
+    @property
+    def scratch_floats(self) -> int:
+        return self.block * (self.patch_stride + self.points * self.columns)
+
+    @property
+    def weight_floats(self) -> int:
+        return self.panels * self.columns * (1 + self.points * self.geometry.inputs)
+
+    @property
+    def prefetch(self) -> int:
+        uses = self.block // self.patches
+        return prefetch_step(self.weight_floats, self.columns, uses, self.target)
+
+    def cycles(self) -> float:
+        g, target = self.geometry, self.target
+        patches = _patches(g, self.height, self.width)
+        tiles = parts_of(patches, self.patches) * self.points * self.panels
+        tile = g.inputs * line_cycles(self.patches, self.vectors) + 10 + self.patches * self.vectors
+        vectors = parts_of(g.inputs, target.lanes) + parts_of(g.outputs, target.lanes)
+        work = tiles * tile + patches * vectors * self.points * 2
+
+        weights, scratch = self.weight_floats * FLOAT_BYTES, self.scratch_floats * FLOAT_BYTES
+        room = target.l2_bytes * 7 // 8
+        traffic = weights / MEMORY_RATE
+        rate = L2_RATE if weights + scratch <= room else L3_RATE
+        traffic += (parts_of(patches, self.block) - 1) * weights / rate
+        if scratch > target.l1_bytes:
+            moved = patches * self.points * (g.inputs * (1 + self.panels) + 2 * g.outputs)
+            traffic += moved * FLOAT_BYTES / (2 * L2_RATE if scratch <= room * 3 // 4 else L3_RATE)
+        return max(work, traffic) + min(work, traffic) / 2 + self.scratch_floats / 8
+
+    def pack(self, weight: Array, bias: Array) -> Array:
+        g = self.geometry
+        both = np.kron(_evaluation(self.height), _evaluation(self.width))
+        taps = weight.reshape(g.outputs, g.inputs, 9).T.reshape(9, -1)
+        points = (both @ taps).astype(np.float32).reshape(-1, g.outputs)
+        lines = padded(np.concatenate([bias[None], points]), self.columns)
+        return lines.reshape(len(lines), self.panels, self.columns).swapaxes(0, 1).ravel()
+
+
+def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
+    is_plain = all((axis.taps, axis.stride, axis.dilation) == (3, 1, 1) for axis in (g.y, g.x))
+    if not is_plain or g.groups > 1 or g.planes > 1:
+        return
+    for height, width in product(_POINTS, repeat=2):
+        total = _patches(g, height, width)
+        for patches, vectors in register_tiles(target, total, g.outputs):
+            tiles = parts_of(total, patches)
+            counts = {1, 2, 3, 4, 6, 8, parts_of(tiles, 2), tiles}
+            for count in sorted(n for n in counts if n <= tiles):
+                yield Winograd(
+                    geometry=g,
+                    target=target,
+                    height=height,
+                    width=width,
+                    patches=patches,
+                    vectors=vectors,
+                    block=count * patches,
+                )
+
+
+def _patches(g: Geometry, height: int, width: int) -> int:
+    return g.batch * parts_of(g.y.output, height) * parts_of(g.x.output, width)
+
+
+def _evaluation(size: int) -> Array:
+    """From three taps to the points. It carries the divisors of Lagrange's interpolation."""
+    points = _POINTS[size]
+    rows = [np.array([1.0, p, p * p]) / prod(p - q for q in points if q != p) for p in points]
+    return np.array([*rows, [0.0, 0.0, 1.0]])
