@@ -55,6 +55,9 @@ class Direct {
                                              : kChannels;
   static_assert(kDepth == 1 || (kInner.stride == 1 && kInner.count % kDepth == 0));
 
+  static constexpr ptrdiff_t kSteps = kInner.count / kDepth;
+  static constexpr int kUnrolled = kSteps <= 4 ? kSteps : 1;
+
   // If a tile's pixels lie at equal distances, one pointer reaches them all.
   static constexpr bool kFitsRows = kX.output % kPixels == 0;
   static constexpr bool kIsRegular = kFitsRows || kX.output == 1 || Layer::kBand == 1;
@@ -172,14 +175,31 @@ class Direct {
       for (ptrdiff_t middle = 0; middle < kMiddle.count; ++middle) {
         const ptrdiff_t run = outer * kOuter.stride + middle * kMiddle.stride;
         EDGEKERN_KEEP_LOOP
-        for (ptrdiff_t inner = 0; inner < kInner.count; inner += kDepth) {
-          const ptrdiff_t term = run + inner * kInner.stride;
-          tile.add([&](int i) EDGEKERN_INLINE_LAMBDA { return factor(origins[i] + term); },
-                   line += Sums::kWidth);
-          prefetcher.advance();
+        for (ptrdiff_t inner = 0; inner < kInner.count; inner += kUnrolled * kDepth) {
+          EDGEKERN_UNROLL
+          for (int step = 0; step < kUnrolled; ++step) {
+            const ptrdiff_t term = run + (inner + step * kDepth) * kInner.stride;
+            line += Sums::kWidth;
+            if constexpr (kIsRegular) {
+              const float* first = opaque(origins[0] + term);
+              tile.add([=](int i) EDGEKERN_INLINE_LAMBDA { return factor(first + i * offset_of(1)); }, line);
+            } else {
+              const ptrdiff_t offset = opaque(term);
+              tile.add([&](int i) EDGEKERN_INLINE_LAMBDA { return factor(origins[i] + offset); }, line);
+            }
+            prefetcher.advance();
+          }
         }
       }
     }
+  }
+
+  // Neighbouring pixels read the same inputs at different steps. A compiler that sees this keeps
+  // them in registers, and spills the sums.
+  template <typename T>
+  static EDGEKERN_INLINE T opaque(T address) {
+    if constexpr (kX.taps * kY.taps > 1) asm volatile("" : "+r"(address));
+    return address;
   }
 
   static EDGEKERN_INLINE Floats factor(const float* term) {

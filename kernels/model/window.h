@@ -95,7 +95,6 @@ template <ptrdiff_t Channels, typename Visit>
 EDGEKERN_INLINE void for_each_channel_vector(Range vectors, const Visit& visit) {
   constexpr ptrdiff_t kWhole = Channels / kLanes;
   if constexpr (kWhole > 0) {
-    EDGEKERN_KEEP_LOOP
     for (ptrdiff_t vector = vectors.first; vector < lesser(vectors.last, kWhole); ++vector) {
       visit(vector * kLanes, kLanes);
     }
