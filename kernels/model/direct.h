@@ -45,7 +45,7 @@ class Direct {
   struct Loop {
     ptrdiff_t count, stride;
   };
-  static constexpr Loop kDown{kY.taps, kY.dilation* kRow}, kAcross{kX.taps, kX.dilation* kPixel};
+  static constexpr Loop kDown{kY.taps, kY.dilation * kRow}, kAcross{kX.taps, kX.dilation * kPixel};
   static constexpr Loop kChannels{kGroupInputs, kChannel};
   static constexpr bool kIsOneRun = !kIsPlanar && kAcross.stride == kGroupInputs;
   static constexpr Loop kOuter = kIsPlanar ? kChannels : kDown;
@@ -182,10 +182,13 @@ class Direct {
             line += Sums::kWidth;
             if constexpr (kIsRegular) {
               const float* first = opaque(origins[0] + term);
-              tile.add([=](int i) EDGEKERN_INLINE_LAMBDA { return factor(first + i * offset_of(1)); }, line);
+              tile.add([=](int i)
+                           EDGEKERN_INLINE_LAMBDA { return factor(first + i * offset_of(1)); },
+                       line);
             } else {
               const ptrdiff_t offset = opaque(term);
-              tile.add([&](int i) EDGEKERN_INLINE_LAMBDA { return factor(origins[i] + offset); }, line);
+              tile.add([&](int i) EDGEKERN_INLINE_LAMBDA { return factor(origins[i] + offset); },
+                       line);
             }
             prefetcher.advance();
           }

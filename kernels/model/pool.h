@@ -41,22 +41,27 @@ class Pool {
         const float divisor = Layer::kDivisor ? Layer::kDivisor : down.count * across.count;
         for (ptrdiff_t panel = part.channels.first; panel < part.channels.last; ++panel) {
           Results results{};
-          for_each_vector(results, panel, [](Floats& result, ptrdiff_t, int) EDGEKERN_INLINE_LAMBDA {
-            result = kIsMax ? -__builtin_inff() : 0.0f;
-          });
+          for_each_vector(results, panel,
+                          [](Floats& result, ptrdiff_t, int) EDGEKERN_INLINE_LAMBDA {
+                            result = kIsMax ? -__builtin_inff() : 0.0f;
+                          });
           for (ptrdiff_t i = down.first; i < down.last; i += kY.dilation) {
             const float* pixels = input[image * kY.input + i];
             for (ptrdiff_t j = across.first; j < across.last; j += kX.dilation) {
-              for_each_vector(results, panel, [=](Floats& result, ptrdiff_t channel, int lanes) EDGEKERN_INLINE_LAMBDA {
-                result = combine(result, simd::load_some(pixels + j * kChannels + channel, lanes));
-              });
+              for_each_vector(
+                  results, panel,
+                  [=](Floats& result, ptrdiff_t channel, int lanes) EDGEKERN_INLINE_LAMBDA {
+                    result =
+                        combine(result, simd::load_some(pixels + j * kChannels + channel, lanes));
+                  });
             }
           }
-          for_each_vector(results, panel, [&](Floats result, ptrdiff_t channel, int lanes) EDGEKERN_INLINE_LAMBDA {
-            if (!kIsMax) result /= divisor;
-            simd::store_some(epilogue(result, row * kX.output + x, channel, lanes),
-                             output[row] + x * Layer::kPitch + channel, lanes);
-          });
+          for_each_vector(results, panel,
+                          [&](Floats result, ptrdiff_t channel, int lanes) EDGEKERN_INLINE_LAMBDA {
+                            if (!kIsMax) result /= divisor;
+                            simd::store_some(epilogue(result, row * kX.output + x, channel, lanes),
+                                             output[row] + x * Layer::kPitch + channel, lanes);
+                          });
         }
       }
     }

@@ -13,12 +13,10 @@
 #include "model/tile.h"
 
 #define EDGEKERN_UNROLL_WINDOW _Pragma("GCC unroll 256")
-#define EDGEKERN_KEEP_LOOP _Pragma("GCC unroll 1")
 
 namespace edgekern::model {
 inline namespace EDGEKERN_SIMD_ISA {
 
-constexpr ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 constexpr ptrdiff_t greater(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 constexpr ptrdiff_t parts_of(ptrdiff_t count, ptrdiff_t size) { return (count + size - 1) / size; }
 
@@ -84,7 +82,8 @@ EDGEKERN_INLINE void share_image(const Step& step, const Body& body) {
                                                          : 1;
   share(step, kUnits, 1, [&](ptrdiff_t first, ptrdiff_t last, char* scratch) {
     Part part{{0, kPlaces}, {0, kChannels}};
-    if (How == Split::kPlaces) part.places = {first * kUnit, last == kUnits ? kPlaces : last * kUnit};
+    if (How == Split::kPlaces)
+      part.places = {first * kUnit, last == kUnits ? kPlaces : last * kUnit};
     if (How == Split::kChannels) part.channels = {first, last};
     body(part, reinterpret_cast<float*>(scratch));
   });

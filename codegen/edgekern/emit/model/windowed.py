@@ -12,12 +12,14 @@ from edgekern.graph.windowed.depthwise import Depthwise
 from edgekern.graph.windowed.direct import Direct
 from edgekern.graph.windowed.geometry import Axis
 from edgekern.graph.windowed.nodes import Convolution, Pool, Windowed
+from edgekern.emit.model.matrices import constants
+from edgekern.graph.windowed.pooling import PoolPlan
 from edgekern.graph.windowed.winograd import Winograd
 
 _BODY = """\
 const Rows<const float, Layer::kInputRow> from{{input}};
 const Rows<float, Layer::kOutputRow> to{{output}};
-const Epilogue epilogue = {epilogue};
+const Epilogue epilogue{{{epilogue}}};
 share_image<Kernel, Split::{split}>(step, [=](Part part, float* scratch) {{
   Kernel::run(from, {weights}, to, epilogue, part, scratch);
 }});
@@ -31,9 +33,8 @@ class LayerSource:
     stem: str
     # Besides the input and the output.
     operands: dict[str, Tensor]
-    # Expressions.
-    weights: str
-    epilogue: str
+    # What the epilogue is made of, among those.
+    epilogue: tuple[str, ...]
     includes: tuple[str, ...]
 
 
@@ -41,10 +42,15 @@ class LayerSource:
 def _(node: Windowed, target: Target) -> KernelSource:
     assert node.plan
     layer = layer_source(node)
+    body = _BODY.format(
+        epilogue=", ".join(layer.epilogue),
+        split=node.plan.split.value,
+        weights="weights" if "weights" in layer.operands else "nullptr",
+    )
     return KernelSource(
         layer.stem,
         {"input": node.input, **layer.operands, "output": node.output},
-        _BODY.format(epilogue=layer.epilogue, split=node.plan.split.value, weights=layer.weights),
+        body,
         layer.definitions,
         layer.includes,
     )
@@ -54,25 +60,23 @@ def layer_source(node: Windowed) -> LayerSource:
     assert node.plan
     g, epilogue = node.plan.geometry, epilogue_source(node)
     template, own = _template(node)
-    constants = {
+    sizes = {
         "Batch": g.batch,
         "Inputs": g.inputs,
         "Outputs": g.outputs,
         "Pitch": node.pitch,
         "InputRow": g.x.input * g.inputs // g.planes,
         "OutputRow": g.x.output * node.pitch,
-        "Y": g.y,
-        "X": g.x,
         **own,
     }
-    members = "".join(f"  static constexpr {_member(*item)};\n" for item in constants.items())
+    members = constants("Axis", {"kY": astuple(g.y), "kX": astuple(g.x)})
+    members += constants("auto", {f"k{name}": value for name, value in sizes.items()})
     weights = {"weights": node.weight} if isinstance(node, Convolution) else {}
     return LayerSource(
         f"struct Layer {{\n{members}}};\nusing Kernel = {template}<Layer>;\n{epilogue.definitions}",
         template.lower(),
         {**weights, **epilogue.operands},
-        "weights" if weights else "nullptr",
-        epilogue.constructor,
+        tuple(epilogue.operands),
         (f"model/{template.lower()}.h", *epilogue.includes),
     )
 
@@ -103,16 +107,10 @@ def _template(node: Windowed) -> tuple[str, dict[str, object]]:
                 "Prefetch": plan.prefetch,
             }
     assert isinstance(node, Pool)
-    assert node.plan
+    assert isinstance(plan, PoolPlan)
     return "Pool", {
         "Pooling": f"Pooling::{node.pooling.value}",
-        "Vectors": node.plan.vectors,
+        "Vectors": plan.vectors,
         "CountsPadding": node.counts_padding,
         "Divisor": node.divisor,
     }
-
-
-def _member(name: str, value: object) -> str:
-    if isinstance(value, Axis):
-        return f"Axis k{name}{{{', '.join(map(str, astuple(value)))}}}"
-    return f"auto k{name} = {str(value).lower() if isinstance(value, bool) else value}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from edgekern.graph.builder import Builder
 from edgekern.graph.calls import Call
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
@@ -40,13 +41,13 @@ def _lowered(call: Call, setting: Setting) -> list[Node] | None:
     image, output, pooling = call.arguments["self"], call.output, _POOLINGS[call.operator]
     if not is_image_call(call, image) or image.rank != 4 or image.shape[1] < _LEAST_CHANNELS:
         return None
-    after: list[Node] = []
+    after = Builder(setting, call.origins)
     if call.operator == "aten::mean.out":
         if sorted(dim + 4 * (dim < 0) for dim in call.arguments["dim"] or ()) != [2, 3]:
             return None
         if output.shape == image.shape[:2]:
             output = Tensor.dense(f"{output.name}.pooled", output.dtype, (*output.shape, 1, 1))
-            after.append(_flattening(output, call, setting))
+            after.view(output, call.output.shape, call.output)
     if output.rank != 4 or output.shape[:2] != image.shape[:2]:
         return None
     axes = _axes(call, image, output, pooling)
@@ -61,7 +62,7 @@ def _lowered(call: Call, setting: Setting) -> list[Node] | None:
         counts_padding=bool(call.arguments.get("count_include_pad")),
         divisor=call.arguments.get("divisor_override") or 0,
     )
-    return [pool, *after]
+    return [pool, *after.nodes]
 
 
 def _axes(call: Call, image: Tensor, output: Tensor, pooling: Pooling) -> tuple[Axis, ...] | None:
@@ -72,10 +73,3 @@ def _axes(call: Call, image: Tensor, output: Tensor, pooling: Pooling) -> tuple[
     spacing = arguments["stride"] or taps, arguments.get("dilation", (1,)), arguments["padding"]
     found = axes_of(image, output, taps, *spacing, ceil_mode=arguments["ceil_mode"])
     return found if found and all(axis.padding <= axis.taps // 2 for axis in found) else None
-
-
-def _flattening(pooled: Tensor, mean: Call, setting: Setting) -> Call:
-    schema = setting.schema("aten::view_copy.out")
-    assert schema
-    arguments = {"self": pooled, "size": mean.output.shape}
-    return Call(outputs=mean.outputs, origins=mean.origins, schema=schema, arguments=arguments)

@@ -34,6 +34,10 @@ class Depthwise(ConvolutionPlan):
         return g.rows // self.height, parts_of(g.outputs, self.target.lanes)
 
     @property
+    def unit(self) -> int:
+        return self.height
+
+    @property
     def weight_floats(self) -> int:
         return self.parts[1] * self.target.lanes * (1 + self.geometry.taps)
 

@@ -52,8 +52,11 @@ class Direct(ConvolutionPlan):
 
     @property
     def parts(self) -> tuple[int, int]:
-        g = self.geometry
-        return g.rows // (self.pixels if g.x.output == 1 else 1), self.panels
+        return self.geometry.rows // self.unit, self.panels
+
+    @property
+    def unit(self) -> int:
+        return self.pixels if self.geometry.x.output == 1 else 1
 
     @property
     def scratch_floats(self) -> int:

@@ -31,7 +31,9 @@ def axes_of(
 ) -> tuple[Axis, ...] | None:
     """A list of one number holds for every axis. None unless all leads to the output's sizes."""
     count = image.rank - 2
-    lists = [tuple(each) * (count if len(each) == 1 else 1) for each in (taps, stride, dilation, padding)]
+    lists = [
+        tuple(each) * (count if len(each) == 1 else 1) for each in (taps, stride, dilation, padding)
+    ]
     if any(len(each) != count for each in lists) or output.rank != image.rank:
         return None
     axes = tuple(map(Axis, image.shape[2:], output.shape[2:], *lists))

@@ -7,12 +7,13 @@ from enum import Enum
 
 import numpy as np
 
+from edgekern.graph.fused import terms
+from edgekern.graph.fused.affine import Affine
 from edgekern.graph.fused.epilogue import WithEpilogue
+from edgekern.graph.node import Scratch
 from edgekern.graph.values import Tensor, channels_last, dense_strides
 from edgekern.graph.windowed.geometry import Axis, Geometry
-from edgekern.graph.windowed.plan import ConvolutionPlan, Plan
-from edgekern.graph.windowed.pooling import PoolPlan
-from edgekern.graph.node import Scratch
+from edgekern.graph.windowed.plan import FLOAT_BYTES, ConvolutionPlan, Plan
 
 # Up to so many channels, reading an image plane by plane beats rearranging it first.
 _MOST_PLANES = 8
@@ -23,7 +24,6 @@ class Windowed(WithEpilogue):
     input: Tensor
     # One for each dimension after the channels.
     axes: tuple[Axis, ...]
-    # Set by the pass that plans windows.
     plan: Plan | None = None
 
     @property
@@ -33,7 +33,8 @@ class Windowed(WithEpilogue):
     @property
     def geometry(self) -> Geometry:
         y, x = (*(axis for axis in self.axes if axis != Axis()), Axis(), Axis())[:2]
-        return Geometry(*self.input.shape[:2], self.output.shape[1], y, x)
+        batch, channels = self.input.shape[:2]
+        return Geometry(batch, channels, self.output.shape[1], y, x)
 
     @property
     def pitch(self) -> int:
@@ -50,8 +51,23 @@ class Windowed(WithEpilogue):
         wide = (tensor.shape[0], _pitch(tensor, strides), *tensor.shape[2:])
         return _are_alike(tensor, strides, dense_strides(wide, channels_last(tensor.rank)))
 
+    def adopt(self, plan: Plan) -> None:
+        """Once and for all."""
+        assert self.plan is None
+        self.plan = plan
+
+    def overwritable(self) -> list[Tensor]:
+        if not self.epilogue or not self.output.lies_as(channels_last(self.output.rank)):
+            return []
+        shape = (*self.epilogue.rows, *self.epilogue.columns)
+        steps = enumerate(dense_strides(shape, range(len(shape))))
+        own = Affine(0, tuple((axis, step) for axis, step in steps if shape[axis] > 1))
+        loads = terms.loads(self.epilogue.value)
+        busy = {load.tensor.base for load in loads if load.address != own or load.tensor.window}
+        return [t for t in self.epilogue.operands if t.base not in {*busy, self.input.base}]
+
     def scratch(self) -> Scratch:
-        return Scratch(per_thread=4 * self.plan.scratch_floats if self.plan else 0)
+        return Scratch(per_thread=FLOAT_BYTES * self.plan.scratch_floats if self.plan else 0)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -60,7 +76,6 @@ class Convolution(Windowed):
     weight: Tensor
     bias: Tensor | None
     groups: int
-    plan: ConvolutionPlan | None = None
 
     @property
     def geometry(self) -> Geometry:
@@ -79,14 +94,14 @@ class Convolution(Windowed):
                 return True
         return super().accepts(tensor, strides)
 
-    def adopt(self, plan: ConvolutionPlan) -> None:
-        """Packs the weights for it, once and for all."""
-        assert self.plan is None
+    def adopt(self, plan: Plan) -> None:
+        super().adopt(plan)
+        assert isinstance(plan, ConvolutionPlan)
         assert self.weight.data is not None
         g, bias = self.geometry, self.bias.data if self.bias else None
         weight = self.weight.data.reshape(g.outputs, -1, g.y.taps, g.x.taps)
         packed = plan.pack(weight, np.zeros(g.outputs, np.float32) if bias is None else bias)
-        self.plan, self.weight, self.bias = plan, Tensor.constant(self.weight.name, packed), None
+        self.weight, self.bias = Tensor.constant(self.weight.name, packed), None
 
 
 class Pooling(Enum):
@@ -102,7 +117,6 @@ class Pool(Windowed):
     # Whether an average counts the padding, and what it divides by if not by a count.
     counts_padding: bool = False
     divisor: int = 0
-    plan: PoolPlan | None = None
 
     @property
     def kernel(self) -> str:

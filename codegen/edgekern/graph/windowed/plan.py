@@ -53,14 +53,19 @@ class Plan(ABC):
         """For each thread."""
         return 0
 
+    @property
+    def weight_floats(self) -> int:
+        """Once packed."""
+        return 0
+
+    @property
+    def unit(self) -> int:
+        """How many places it works on together."""
+        return 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class ConvolutionPlan(Plan):
-    @property
-    @abstractmethod
-    def weight_floats(self) -> int:
-        """Once packed."""
-
     @abstractmethod
     def pack(self, weight: Array, bias: Array) -> Array:
         """From [outputs, inputs of a group, taps down, taps across], and [outputs]."""
