@@ -10,14 +10,17 @@
 namespace edgekern::model {
 inline namespace EDGEKERN_SIMD_ISA {
 
-// Along one axis, in place: Size + 2 inputs to points, and those to Size outputs. The points are
-// 0, 1, -1, then 2 and -2 for the larger size, and infinity. graph/windowed/winograd.py holds the
-// weights' side of it.
-template <int Size>
+// Along one axis, in place: the inputs under Size outputs to points, and points to those outputs.
+// The points are the first of 0, 1, -1, 2 and -2, and then infinity. graph/windowed/winograd.py
+// holds the weights' side of it.
+//
+// With a stride of 2, the outer taps are a filter over the even inputs. The odd inputs meet the
+// middle tap alone, and follow as they are.
+template <int Size, int Stride>
 struct Filtering;
 
 template <>
-struct Filtering<2> {
+struct Filtering<2, 1> {
   static EDGEKERN_INLINE void to_points(Floats (&v)[4]) {
     const Floats a = v[1], b = v[2];
     v[0] = b - v[0], v[1] = a + b, v[2] = b - a, v[3] -= a;
@@ -30,7 +33,7 @@ struct Filtering<2> {
 };
 
 template <>
-struct Filtering<4> {
+struct Filtering<4, 1> {
   static EDGEKERN_INLINE void to_points(Floats (&v)[6]) {
     const Floats even1 = fma(v[2], -4.0f, v[4]), odd1 = fma(v[1], -4.0f, v[3]);
     const Floats even2 = v[4] - v[2], odd2 = v[3] - v[1];
@@ -49,6 +52,42 @@ struct Filtering<4> {
   }
 };
 
+template <>
+struct Filtering<2, 2> {
+  static EDGEKERN_INLINE void to_points(Floats (&v)[5]) {
+    const Floats middle = v[2], first = v[1], second = v[3];
+    v[0] = middle - v[0], v[1] = middle, v[2] = v[4] - middle;
+    v[3] = first, v[4] = second;
+  }
+
+  static EDGEKERN_INLINE void to_outputs(Floats (&v)[5]) {
+    v[0] += v[1] + v[3];
+    v[1] += v[2] + v[4];
+  }
+};
+
+template <>
+struct Filtering<4, 2> {
+  static EDGEKERN_INLINE void to_points(Floats (&v)[9]) {
+    const Floats odd[] = {v[1], v[3], v[5], v[7]};
+    const Floats b = v[2], c = v[4], d = v[6], outer = d - b;
+    v[0] = fma(v[0] - c, 2.0f, outer);
+    v[1] = fma(b, -2.0f, d - c);
+    v[2] = fma(b - c, 2.0f, d - c);
+    v[3] = outer;
+    v[4] = fma(outer, -2.0f, v[8] - c);
+    v[5] = odd[0], v[6] = odd[1], v[7] = odd[2], v[8] = odd[3];
+  }
+
+  static EDGEKERN_INLINE void to_outputs(Floats (&v)[9]) {
+    const Floats even = v[1] + v[2], odd = v[1] - v[2];
+    v[0] += even + (v[3] + v[5]);
+    v[1] = fma(v[3], 2.0f, odd + v[6]);
+    v[2] = fma(v[3], 4.0f, even + v[7]);
+    v[3] = fma(v[3], 8.0f, odd + (v[4] + v[8]));
+  }
+};
+
 // Besides what window.h lists, Layer has:
 //   kHeight, kWidth      of a patch
 //   kPatches, kVectors   the register tile
@@ -60,7 +99,10 @@ template <typename Layer>
 class Winograd {
   static constexpr Axis kY = Layer::kY, kX = Layer::kX;
   static constexpr int kHeight = Layer::kHeight, kWidth = Layer::kWidth;
-  static constexpr int kRows = kHeight + 2, kColumns = kWidth + 2, kPoints = kRows * kColumns;
+  static constexpr int kRows = kY.span(kHeight), kColumns = kX.span(kWidth);
+  static constexpr int kPoints = kRows * kColumns;
+  using Down = Filtering<kHeight, kY.stride>;
+  using Across = Filtering<kWidth, kX.stride>;
   static constexpr size_t kDown = parts_of(kY.output, kHeight);
   static constexpr size_t kAcross = parts_of(kX.output, kWidth);
   using Sums = Tile<Layer::kPatches, Layer::kVectors>;
@@ -121,14 +163,14 @@ class Winograd {
             if (!kX.holds(corner.x, j, kWidth)) continue;
             row[j] = simd::load_some(from + (kX.origin(corner.x) + j) * Layer::kInputs, lanes);
           }
-          Filtering<kWidth>::to_points(row);
+          Across::to_points(row);
         }
         EDGEKERN_UNROLL
         for (int j = 0; j < kColumns; ++j) columns[j][i] = row[j];
       }
       EDGEKERN_UNROLL
       for (int j = 0; j < kColumns; ++j) {
-        Filtering<kHeight>::to_points(columns[j]);
+        Down::to_points(columns[j]);
         EDGEKERN_UNROLL
         for (int i = 0; i < kRows; ++i) {
           columns[j][i].store(points + (i * kColumns + j) * kPointStride + channel);
@@ -178,14 +220,14 @@ class Winograd {
         }
         // Every output takes the point (1, 1) exactly once.
         if (j == 1) column[1] += Floats::load(biases + in_panel);
-        Filtering<kHeight>::to_outputs(column);
+        Down::to_outputs(column);
         EDGEKERN_UNROLL
         for (int i = 0; i < kHeight; ++i) rows[i][j] = column[i];
       }
       EDGEKERN_UNROLL
       for (int i = 0; i < kHeight; ++i) {
         if (!kY.gives(corner.y, i, kHeight)) break;
-        Filtering<kWidth>::to_outputs(rows[i]);
+        Across::to_outputs(rows[i]);
         const ptrdiff_t row = corner.image * kY.output + corner.y + i;
         EDGEKERN_UNROLL
         for (int j = 0; j < kWidth; ++j) {

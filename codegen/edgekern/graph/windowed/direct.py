@@ -91,8 +91,8 @@ class Direct(ConvolutionPlan):
         whole, rest = divmod(g.y.output, self.band)
         bands = g.batch * (whole + bool(rest))
         tiles = g.batch * (whole * self._tiles(self.band) + self._tiles(rest)) * self.panels
-        tile = self._lines * line_cycles(self.pixels, self.vectors)
-        tile += 10 + self.pixels * (self.vectors * self.depth + (0 if self.is_regular else 2))
+        tile = self._lines * line_cycles(self.pixels, self.vectors, self.weight_floats // self.panels, target)
+        tile += 10 + self.pixels * (self.vectors * self.depth / 2 + (0 if self.is_regular else 2))
 
         # Traffic mostly hides behind the arithmetic, so only a part of it counts.
         weights = self.weight_floats * FLOAT_BYTES
@@ -100,7 +100,8 @@ class Direct(ConvolutionPlan):
         band = g.y.span(self.band) * g.x.input * g.inputs * FLOAT_BYTES
         traffic = weights / MEMORY_RATE
         traffic += (bands - 1) * weights / _rate(weights + band, target)
-        traffic += (tiles - bands * self.panels) * panel / _rate(2 * panel, target)
+        if 2 * panel > target.l2_bytes:
+            traffic += (tiles - bands * self.panels) * panel / L3_RATE
         traffic += bands * (self.panels - 1) * band / _rate(band + panel, target)
         copying = bands * self.scratch_floats * (1 / target.lanes + FLOAT_BYTES / L2_RATE)
         return tiles * tile + traffic / 8 + copying + self.scratch_floats / 4

@@ -15,9 +15,9 @@ FLOAT_BYTES = 4
 LINE_FLOATS = 16
 
 # The cost model's core starts two multiply-adds and two loads in each cycle, and a multiply-add
-# takes four. These are the bytes that it gets in a cycle from each level beyond L1.
-L2_RATE, L3_RATE, MEMORY_RATE = 32, 16, 8
-_LATENCY = 4
+# takes a good four. These are the bytes that it gets in a cycle from each level beyond L1.
+L2_RATE, L3_RATE, MEMORY_RATE = 32, 18, 10
+_LATENCY = 4.4
 
 
 class Split(Enum):
@@ -78,9 +78,15 @@ def register_tiles(target: Target, most_rows: int, columns: int) -> Iterator[tup
         yield from ((rows, vectors) for rows in range(fitting, fitting // 2, -1))
 
 
-def line_cycles(rows: int, vectors: int) -> float:
-    """To add one line of weights to a register tile. Loads are never quite free."""
-    return max(rows * vectors / 2, (rows + vectors) / 2, _LATENCY) + (rows + vectors + 2) / 16
+def line_cycles(rows: int, vectors: int, panel_floats: int, target: Target) -> float:
+    """To add one line of a panel to a register tile. Loads are never quite free."""
+    # For two rows, compilers load each weight twice rather than keep it.
+    loads = rows + vectors * (rows if rows <= 2 else 1)
+    cycles = max(rows * vectors / 2, loads / 2, _LATENCY) + loads / 32
+    if panel_floats * FLOAT_BYTES <= target.l1_bytes * 3 // 4:
+        return cycles
+    fetching = vectors * target.lanes * FLOAT_BYTES / L2_RATE
+    return max(cycles, 1.4 * fetching) + fetching / 16
 
 
 def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:

@@ -25,8 +25,9 @@ from edgekern.graph.windowed.plan import (
     register_tiles,
 )
 
-# For each size of patch, the points at which the three taps are taken as a polynomial.
-_POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 2, -2)}
+_SIZES = (2, 4)
+# Where the taps are taken as a polynomial. A smaller patch needs only the first few.
+_POINTS = (0, 1, -1, 2, -2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Winograd(ConvolutionPlan):
 
     @property
     def points(self) -> int:
-        return (self.height + 2) * (self.width + 2)
+        return self.geometry.y.span(self.height) * self.geometry.x.span(self.width)
 
     @property
     def panels(self) -> int:
@@ -84,23 +85,22 @@ class Winograd(ConvolutionPlan):
         g, target = self.geometry, self.target
         patches = _patches(g, self.height, self.width)
         tiles = parts_of(patches, self.patches) * self.points * self.panels
-        tile = g.inputs * line_cycles(self.patches, self.vectors) + 10 + self.patches * self.vectors
+        line = line_cycles(self.patches, self.vectors, g.inputs * self.columns, target)
+        tile = g.inputs * line + 4 + self.patches * self.vectors / 2
         vectors = parts_of(g.inputs, target.lanes) + parts_of(g.outputs, target.lanes)
         work = tiles * tile + patches * vectors * self.points * 2
 
         weights, scratch = self.weight_floats * FLOAT_BYTES, self.scratch_floats * FLOAT_BYTES
-        room = target.l2_bytes * 7 // 8
-        traffic = weights / MEMORY_RATE
-        rate = L2_RATE if weights + scratch <= room else L3_RATE
-        traffic += (parts_of(patches, self.block) - 1) * weights / rate
-        if scratch > target.l1_bytes:
-            moved = patches * self.points * (g.inputs * (1 + self.panels) + 2 * g.outputs)
-            traffic += moved * FLOAT_BYTES / (2 * L2_RATE if scratch <= room * 3 // 4 else L3_RATE)
-        return max(work, traffic) + min(work, traffic) / 2 + self.scratch_floats / 8
+        fetching = weights / (L3_RATE if weights < target.l2_bytes else MEMORY_RATE)
+        if weights + scratch > target.l2_bytes * 7 // 8:
+            rate = L3_RATE if weights < 4 * target.l2_bytes else MEMORY_RATE
+            fetching += (parts_of(patches, self.block) - 1) * weights / rate
+        # Fetching mostly hides behind the arithmetic. Scratch counts, to keep it small.
+        return max(work, fetching) + min(work, fetching) / 4 + self.scratch_floats / 3
 
     def pack(self, weight: Array, bias: Array) -> Array:
         g = self.geometry
-        both = np.kron(_evaluation(self.height), _evaluation(self.width))
+        both = np.kron(_evaluation(self.height, g.y.stride), _evaluation(self.width, g.x.stride))
         taps = weight.reshape(g.outputs, g.inputs, 9).T.reshape(9, -1)
         points = (both @ taps).astype(np.float32).reshape(-1, g.outputs)
         lines = padded(np.concatenate([bias[None], points]), self.columns)
@@ -108,10 +108,10 @@ class Winograd(ConvolutionPlan):
 
 
 def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
-    is_plain = all((axis.taps, axis.stride, axis.dilation) == (3, 1, 1) for axis in (g.y, g.x))
+    is_plain = all(a.taps == 3 and a.stride <= 2 and a.dilation == 1 for a in (g.y, g.x))
     if not is_plain or g.groups > 1 or g.planes > 1:
         return
-    for height, width in product(_POINTS, repeat=2):
+    for height, width in product(_SIZES, repeat=2):
         total = _patches(g, height, width)
         for patches, vectors in register_tiles(target, total, g.outputs):
             tiles = parts_of(total, patches)
@@ -132,8 +132,11 @@ def _patches(g: Geometry, height: int, width: int) -> int:
     return g.batch * parts_of(g.y.output, height) * parts_of(g.x.output, width)
 
 
-def _evaluation(size: int) -> Array:
+def _evaluation(size: int, stride: int) -> Array:
     """From three taps to the points. It carries the divisors of Lagrange's interpolation."""
-    points = _POINTS[size]
-    rows = [np.array([1.0, p, p * p]) / prod(p - q for q in points if q != p) for p in points]
-    return np.array([*rows, [0.0, 0.0, 1.0]])
+    taps = np.eye(3)[::stride]
+    points = _POINTS[: size + len(taps) - 2]
+    rows = [
+        np.power(p, range(len(taps))) @ taps / prod(p - q for q in points if q != p) for p in points
+    ]
+    return np.array([*rows, taps[-1], *[(0, 1, 0)] * (size if stride == 2 else 0)])
