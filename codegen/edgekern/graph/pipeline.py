@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from edgekern.graph.graph import Graph
 from edgekern.graph.passes.attention import recover_attention
 from edgekern.graph.passes.block_products import block_products
+from edgekern.graph.passes.chains import form_chains
 from edgekern.graph.passes.common import merge_common
+from edgekern.graph.passes.convolutions import lower_convolutions
 from edgekern.graph.passes.dead_code import remove_dead_code
 from edgekern.graph.passes.decompose import decompose
 from edgekern.graph.passes.dynamic_views import resize_in_place
@@ -17,8 +19,11 @@ from edgekern.graph.passes.fold import fold_constants
 from edgekern.graph.passes.fuse import fuse
 from edgekern.graph.passes.in_place import update_in_place
 from edgekern.graph.passes.layouts import choose_layouts, conform
+from edgekern.graph.passes.plan_windows import plan_windows
+from edgekern.graph.passes.pools import lower_pools
 from edgekern.graph.passes.products import lower_products
 from edgekern.graph.passes.results import copy_results, write_results_in_place
+from edgekern.graph.passes.scales import fold_scales
 from edgekern.graph.passes.schedule import schedule
 from edgekern.graph.passes.views import make_views
 from edgekern.graph.setting import Setting
@@ -39,6 +44,9 @@ PASSES = (
     Pass("attention", recover_attention),
     Pass("dead_code", remove_dead_code),
     Pass("products", lower_products),
+    Pass("convolutions", lower_convolutions),
+    Pass("pools", lower_pools),
+    Pass("scales", fold_scales),
     Pass("in_place", update_in_place),
     Pass("decompose", decompose),
     Pass("dead_code", remove_dead_code),
@@ -50,6 +58,8 @@ PASSES = (
     Pass("epilogues", fuse_epilogues),
     Pass("views", make_views),
     Pass("block_products", block_products, is_optional=False),
+    Pass("chains", form_chains),
+    Pass("plan_windows", plan_windows, is_optional=False),
     Pass("dynamic_views", resize_in_place),
     Pass("schedule", schedule),
     Pass("results_in_place", write_results_in_place),

@@ -6,13 +6,12 @@ from dataclasses import astuple, dataclass
 
 from edgekern.emit.model.epilogue import epilogue_source
 from edgekern.emit.model.kernel import KernelSource, kernel_source
+from edgekern.emit.model.matrices import constants
 from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
 from edgekern.graph.windowed.depthwise import Depthwise
 from edgekern.graph.windowed.direct import Direct
-from edgekern.graph.windowed.geometry import Axis
 from edgekern.graph.windowed.nodes import Convolution, Pool, Windowed
-from edgekern.emit.model.matrices import constants
 from edgekern.graph.windowed.pooling import PoolPlan
 from edgekern.graph.windowed.winograd import Winograd
 

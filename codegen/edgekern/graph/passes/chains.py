@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
@@ -49,7 +50,9 @@ def _is_private(node: Windowed) -> bool:
 
 
 def _pays(plans: list[Plan], target: Target) -> bool:
-    if plans[-1].geometry.input_floats * FLOAT_BYTES <= target.l2_bytes // int(os.environ.get("CDIV", 4)):
+    if plans[-1].geometry.input_floats * FLOAT_BYTES <= target.l2_bytes // int(
+        os.environ.get("CDIV", 4)
+    ):
         return False
     overlap = 0
     for plan in reversed(plans[1:]):

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
 
 from edgekern.graph.target import Target
 from edgekern.graph.windowed.depthwise import depthwise_plans
 from edgekern.graph.windowed.direct import direct_plans
 from edgekern.graph.windowed.geometry import Geometry, parts_of
-from edgekern.graph.windowed.plan import FLOAT_BYTES, L3_RATE, ConvolutionPlan, Plan, Split
 from edgekern.graph.windowed.nodes import Pool, Windowed
+from edgekern.graph.windowed.plan import FLOAT_BYTES, L3_RATE, Plan, Split
 from edgekern.graph.windowed.pooling import PoolPlan
 from edgekern.graph.windowed.winograd import winograd_plans
 

@@ -91,7 +91,9 @@ class Direct(ConvolutionPlan):
         whole, rest = divmod(g.y.output, self.band)
         bands = g.batch * (whole + bool(rest))
         tiles = g.batch * (whole * self._tiles(self.band) + self._tiles(rest)) * self.panels
-        tile = self._lines * line_cycles(self.pixels, self.vectors, self.weight_floats // self.panels, target)
+        tile = self._lines * line_cycles(
+            self.pixels, self.vectors, self.weight_floats // self.panels, target
+        )
         tile += 10 + self.pixels * (self.vectors * self.depth / 2 + (0 if self.is_regular else 2))
 
         # Traffic mostly hides behind the arithmetic, so only a part of it counts.

@@ -15,7 +15,6 @@ from edgekern.graph.values import Array
 from edgekern.graph.windowed.geometry import Geometry, parts_of
 from edgekern.graph.windowed.plan import (
     FLOAT_BYTES,
-    L2_RATE,
     L3_RATE,
     LINE_FLOATS,
     MEMORY_RATE,
