@@ -66,6 +66,7 @@ add_library(edgekern_kernels STATIC
   cpu/linear.cpp
   cpu/loop_nest.cpp
   cpu/matrix_product.cpp
+  cpu/mixed_product.cpp
   cpu/movement/converting_copy.cpp
   cpu/movement/flattened.cpp
   cpu/movement/generate.cpp
@@ -73,6 +74,10 @@ add_library(edgekern_kernels STATIC
   cpu/movement/movers.cpp
   cpu/movement/nonzeros.cpp
   cpu/movement/random.cpp
+  cpu/quantization.cpp
+  cpu/quantized_matrix.cpp
+  cpu/quantized_runs.cpp
+  cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
   cpu/view.cpp)
@@ -127,6 +132,7 @@ _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/gemm_copy.cpp
   cpu/tuned/gemm_tile.cpp
   cpu/tuned/gemv.cpp
+  cpu/tuned/quantization.cpp
   cpu/tuned/transpose.cpp
   cpu/tuned/lines.cpp)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -40,7 +41,10 @@ def main():
         for fault in found:
             print(f"{name}: {fault}")
     show = ("--show", options.show)
-    done = replay.replay(options.folder, options.toolchain, names, options.isa, show)
+    try:
+        done = replay.replay(options.folder, options.toolchain, names, options.isa, show)
+    except AssertionError as failed_build:
+        return re.sub(r"^\[\d+/\d+\] .*\n", "", str(failed_build), flags=re.MULTILINE)
     print(done.stdout, end="")
     return 1 if done.returncode or any(faults.values()) else 0
 

@@ -15,7 +15,7 @@ REAL = (*FLOATS, *INTEGERS, torch.bool)
 OTHERS = (torch.complex64, torch.complex128, torch.uint16, torch.float8_e4m3fn)
 # Tensors that say where, not what. They keep their dtype when the others change theirs.
 SELECTORS = ("index", "indices", "repeats", "mask", "condition")
-PYTORCH_ERRORS = (RuntimeError, IndexError, ValueError, TypeError, AssertionError, KeyError)
+PYTORCH_ERRORS = (RuntimeError, LookupError, ValueError, TypeError, AssertionError, ArithmeticError)
 
 # Functions that stand in for PyTorch's operator, by the operator's full name.
 REFERENCES = {}
@@ -26,6 +26,14 @@ class Unspecified:
     """A result whose shape and dtype count, but not its values."""
 
     tensor: torch.Tensor
+
+
+@dataclass(frozen=True)
+class Either:
+    """A result of which each element may be that of one tensor or of the other."""
+
+    tensor: torch.Tensor
+    other: torch.Tensor
 
 
 @functools.cache

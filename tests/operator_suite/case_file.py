@@ -40,7 +40,7 @@ class Slot:
     # The one dim order that the call makes sense in, if there is such a thing.
     order: list | None = None
     expected: torch.Tensor | None = None
-    # An element may be near this instead: the result of the same call in Double.
+    # An element may be near this instead, which is usually the same call's result in Double.
     precise: torch.Tensor | None = None
     rtol: float = 0
     atol: float = 0

@@ -50,7 +50,20 @@ def _has_complex_infinity(call):
     return any(tensor.is_complex() and not tensor.isfinite().all() for tensor in tensors)
 
 
+def _quantizes_beyond_numbers(call):
+    values = call["input"].double()
+    if call.target.base.startswith("choose") or call["dtype"] == torch.int32:
+        return not bool((values.abs() < 1e6).all())
+    return bool(values.isnan().any())
+
+
 DIFFERENCES = (
+    Difference(
+        "quantize_* choose_qparams*",
+        "NaN quantizes to `quant_min`, and counts for nothing in choosing a range. "
+        "Int saturates, where PyTorch overflows.",
+        _quantizes_beyond_numbers,
+    ),
     Difference(
         "addmm bmm mm",
         "A complex infinity or NaN spoils other parts of the result than in PyTorch's BLAS.",

@@ -12,6 +12,7 @@ from operator_suite.calls import (
     PYTORCH_ERRORS,
     REAL,
     REFERENCES,
+    Either,
     Target,
     Unspecified,
     map_tensors,
@@ -55,7 +56,7 @@ def _answer(call):
 def _plain(result):
     if isinstance(result, list | tuple):
         return [_plain(item) for item in result]
-    return result.tensor if isinstance(result, Unspecified) else result
+    return result.tensor if isinstance(result, Unspecified | Either) else result
 
 
 def _dtypes(call, results):
@@ -90,7 +91,9 @@ def _agreeing(call, results, precise, is_exact):
         if result is None:  # The call did not ask for this one.
             return Slot(Role.SPARE, call.operands[0].new_empty(0))
         slot = slot or Slot(Role.OUTPUT, _plain(result), call.arguments.get("dim_order"))
-        if not isinstance(result, Unspecified):
+        if isinstance(result, Either):
+            slot.expected, slot.precise = result.tensor, result.other
+        elif not isinstance(result, Unspecified):
             slot.expected = result
             tolerance.allow(slot, call, wide, is_exact)
         return slot

@@ -66,6 +66,8 @@ def allow(slot, call, precise, is_exact):
         slot.has_signed_zeros = not _TIES.search(call.target.base)
         return
     dtypes = [dtype]
+    if call.target.name.startswith("quantized_decomposed::"):
+        dtypes += [torch.float32]
     if call.out_dtype is not None:  # The arithmetic is that of the inputs.
         dtypes += [x.dtype for x in call.operands if x.dtype in _RTOL] or [torch.float32]
     slot.rtol = max(_RTOL[each][not call.target.is_pointwise] for each in dtypes)

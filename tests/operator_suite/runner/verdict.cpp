@@ -70,7 +70,9 @@ bool is_near(const Slot& slot, double actual, double expected) {
 
 bool agrees(const Slot& slot, std::string_view actual, size_t i) {
   if (!is_floating(part_of(slot.dtype))) {
-    return integer_at(slot, actual, i) == integer_at(slot, slot.expected, i);
+    const int64_t value = integer_at(slot, actual, i);
+    return value == integer_at(slot, slot.expected, i) ||
+           (!slot.precise.empty() && value == integer_at(slot, slot.precise, i));
   }
   const double value = real_at(slot, actual, i);
   return is_near(slot, value, real_at(slot, slot.expected, i)) ||
