@@ -129,9 +129,11 @@ EDGEKERN_INLINE Floats fma(Floats a, Floats b, Floats c) {
 #endif
 }
 
-// max and min give `b` when either is NaN. GCC does not find AVX2's instructions by itself.
+// max and min give `b` when either is NaN. GCC does not find x86's instructions by itself.
 EDGEKERN_INLINE Floats max(Floats a, Floats b) {
-#if defined(EDGEKERN_SIMD_AVX2)
+#if defined(EDGEKERN_SIMD_AVX512)
+  return Floats::from_raw(_mm512_maskz_max_ps(0xffff, a.raw, b.raw));
+#elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_max_ps(a.raw, b.raw));
 #else
   return Floats::from_raw(a.raw > b.raw ? a.raw : b.raw);
@@ -139,7 +141,9 @@ EDGEKERN_INLINE Floats max(Floats a, Floats b) {
 }
 
 EDGEKERN_INLINE Floats min(Floats a, Floats b) {
-#if defined(EDGEKERN_SIMD_AVX2)
+#if defined(EDGEKERN_SIMD_AVX512)
+  return Floats::from_raw(_mm512_maskz_min_ps(0xffff, a.raw, b.raw));
+#elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_min_ps(a.raw, b.raw));
 #else
   return Floats::from_raw(a.raw < b.raw ? a.raw : b.raw);

@@ -13,7 +13,11 @@ class MalformedGraph(Exception):
 
 def verify(graph: Graph) -> None:
     defined: set[Value] = set(graph.inputs)
+    written = set(defined)
     for node in graph.nodes:
+        for value in node.outputs:
+            _require(value not in written, f"{value.name} is written twice")
+            written.add(value)
         _verify_node(node, defined)
     for result in graph.results:
         variable, value = result.variable, result.value
@@ -28,7 +32,6 @@ def _verify_node(node: Node, defined: set[Value]) -> None:
     for value in node.reads():
         _verify_read(value, defined)
     for value in node.outputs:
-        _require(value not in defined, f"{value.name} is written twice")
         defined.add(value)
         if isinstance(value, Tensor):
             _require(value.data is None, f"the constant {value.name} is written")
