@@ -6,6 +6,7 @@
 //   (1,0)  3  0.5  True  None  'text            a list of integers, and other values
 // Floats lie in (0, 1]. Integers and Bools count up and wrap round, by default at 2.
 #include <dlfcn.h>
+#include <executorch/extension/threadpool/threadpool_guard.h>
 #include <executorch/runtime/core/evalue.h>
 #include <executorch/runtime/core/memory_allocator.h>
 #include <executorch/runtime/kernel/kernel_runtime_context.h>
@@ -168,6 +169,7 @@ int main(int count, char** arguments) {
     std::fprintf(stderr, "cannot load the stock kernels\n");
     return 2;
   }
+  const executorch::extension::threadpool::NoThreadPoolGuard one_thread;
   std::printf("%10s %10s %8s\n", "stock, ns", "ours, ns", "ratio");
   int status = 0;
   for (int i = 2; i < count; ++i) {

@@ -2,30 +2,24 @@
 
 namespace edgekern::cpu {
 
-void LoopNest::add(Loop loop) {
-  if (loop.size == 1) return;
+void LoopNest::add(ptrdiff_t size, ptrdiff_t from_stride, ptrdiff_t to_stride) {
+  if (size == 1) return;
   int index = depth_++;
-  for (; index > 0 && loops_[index - 1].to_stride < loop.to_stride; --index) {
-    loops_[index] = loops_[index - 1];
-  }
-  loops_[index] = loop;
+  for (; index > 0 && to_[index - 1] < to_stride; --index) set(index, (*this)[index - 1]);
+  set(index, {size, from_stride, to_stride});
 }
 
 void LoopNest::merge() {
-  for (int index = depth_ - 1; index > 0; --index) {
-    const Loop outer = loops_[index - 1], inner = loops_[index];
-    if (outer.from_stride == inner.size * inner.from_stride &&
-        outer.to_stride == inner.size * inner.to_stride) {
-      loops_[index].size *= outer.size;
-      remove(index - 1);
+  int kept = 0;
+  for (int index = 0; index < depth_; ++index) {
+    Loop loop = (*this)[index];
+    if (kept > 0 && from_[kept - 1] == loop.size * loop.from_stride &&
+        to_[kept - 1] == loop.size * loop.to_stride) {
+      loop.size *= sizes_[--kept];
     }
+    set(kept++, loop);
   }
-}
-
-Loop LoopNest::remove(int index) {
-  const Loop removed = loops_[index];
-  for (--depth_; index < depth_; ++index) loops_[index] = loops_[index + 1];
-  return removed;
+  depth_ = kept;
 }
 
 }  // namespace edgekern::cpu

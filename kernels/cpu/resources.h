@@ -16,13 +16,21 @@ inline float* try_scratch(KernelContext& context, ptrdiff_t floats) {
   return memory;
 }
 
+// About how many elements a thread must read to pay for waking it.
+inline constexpr ptrdiff_t kLeastCostPerThread = 1 << 16;
+
+inline bool is_worth_sharing(const KernelContext& context, ptrdiff_t cost) {
+  return cost >= 2 * kLeastCostPerThread && context.num_threads() > 1;
+}
+
 // Calls body(Range) on parts of [0, items), on several threads if each gets enough to pay for
 // waking it. `cost` is about how many elements one item reads.
 template <typename Body>
 void share_work(const KernelContext& context, ptrdiff_t items, ptrdiff_t cost, const Body& body) {
-  constexpr ptrdiff_t kLeastCostPerThread = 1 << 16;
   if (items <= 0) return;
-  if (context.num_threads() == 1) return body(Range{0, items});
+  ptrdiff_t total;
+  if (__builtin_mul_overflow(items, greater(cost, 1), &total)) total = PTRDIFF_MAX;
+  if (!is_worth_sharing(context, total)) return body(Range{0, items});
   context.parallel_for(0, items, divide_up(kLeastCostPerThread, cost > 0 ? cost : 1),
                        [&](ptrdiff_t first, ptrdiff_t last) { body(Range{first, last}); });
 }

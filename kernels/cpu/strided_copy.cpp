@@ -1,7 +1,5 @@
 #include "cpu/strided_copy.h"
 
-#include <utility>
-
 #include "cpu/transpose.h"
 
 namespace edgekern::cpu {
@@ -9,24 +7,31 @@ namespace {
 
 // A line of so few elements costs more to start than to run.
 constexpr ptrdiff_t kShortLine = 4;
+// So many bytes are filled sooner one element at a time.
+constexpr ptrdiff_t kShortFill = 64;
 
 template <ptrdiff_t Bytes>
-void copy_elements(const char* from, char* to, Loop line) {
-  for (ptrdiff_t i = 0; i < line.size; ++i) {
-    __builtin_memcpy(to + i * line.to_stride * Bytes, from + i * line.from_stride * Bytes, Bytes);
+void copy_elements(const char* from, char* to, const Loop& line) {
+  const ptrdiff_t count = line.size, from_step = line.from_stride * Bytes,
+                  to_step = line.to_stride * Bytes;
+#ifndef __OPTIMIZE_SIZE__
+#pragma GCC unroll 4
+#endif
+  for (ptrdiff_t i = 0; i < count; ++i) {
+    __builtin_memcpy(to + i * to_step, from + i * from_step, Bytes);
   }
 }
 
-// Once a cache line holds the element over and over, it serves as the pattern for the rest.
-constexpr ptrdiff_t kPatternBytes = 64;
-
-void repeat_pattern(char* line, ptrdiff_t bytes) {
-  char pattern[kPatternBytes];
-  __builtin_memcpy(pattern, line, kPatternBytes);
-  for (ptrdiff_t done = kPatternBytes; done < bytes - kPatternBytes; done += kPatternBytes) {
-    __builtin_memcpy(line + done, pattern, kPatternBytes);
+// Repeats the first `period` bytes until there are `total`, in copies that grow while their source
+// stays in the nearest cache.
+void repeat_start(char* line, ptrdiff_t period, ptrdiff_t total) {
+  constexpr ptrdiff_t kEnoughBytes = 8192;
+  for (ptrdiff_t done = period; done < total;) {
+    const ptrdiff_t bytes = lesser(period, total - done);
+    __builtin_memcpy(line + done, line, static_cast<size_t>(bytes));
+    done += bytes;
+    if (period < kEnoughBytes) period = done;
   }
-  __builtin_memcpy(line + bytes - kPatternBytes, pattern, kPatternBytes);
 }
 
 bool is_one_byte_repeated(const char* element, ptrdiff_t bytes) {
@@ -46,23 +51,38 @@ int find_across(const LoopNest& loops, const Loop& line, ptrdiff_t bytes) {
   return -1;
 }
 
-void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
-  Loop line = loops.remove_innermost();
-  if (loops.depth() == 0) return copy_line(from, to, bytes, line);
-  const int across = find_across(loops, line, bytes);
-  Loop rows = loops.remove(across >= 0 ? across : loops.depth() - 1);
-  if (across < 0 && line.size <= kShortLine && rows.size > line.size) std::swap(line, rows);
+void copy_rows(const char* from, char* to, ptrdiff_t bytes, const Loop& rows, const Loop& line) {
+  const ptrdiff_t line_bytes = line.size * bytes;
+  if (rows.from_stride == 0 && line.to_stride == 1 && rows.to_stride == line.size) {
+    copy_line(from, to, bytes, line);
+    return repeat_start(to, line_bytes, rows.size * line_bytes);
+  }
+  const ptrdiff_t count = rows.size, from_step = rows.from_stride * bytes,
+                  to_step = rows.to_stride * bytes;
+  const bool is_dense = line.from_stride == 1 && line.to_stride == 1;
+  for (ptrdiff_t row = 0; row < count; ++row) {
+    if (is_dense) {
+      __builtin_memcpy(to + row * to_step, from + row * from_step, static_cast<size_t>(line_bytes));
+    } else {
+      copy_line(from + row * from_step, to + row * to_step, bytes, line);
+    }
+  }
+}
 
+void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
+  const Loop inner = loops.remove_innermost();
+  if (loops.depth() == 0) return copy_line(from, to, bytes, inner);
+  const int across = find_across(loops, inner, bytes);
+  const Loop outer = loops.remove(across >= 0 ? across : loops.depth() - 1);
+  const bool swaps = inner.size <= kShortLine && outer.size > inner.size;
   loops.for_each([&](ptrdiff_t from_offset, ptrdiff_t to_offset) {
     const char* const source = from + from_offset * bytes;
-    char* const destination = to + to_offset * bytes;
+    char* const target = to + to_offset * bytes;
     if (across >= 0) {
-      return transpose(
-          bytes, {source, line.from_stride, destination, rows.to_stride, line.size, rows.size});
-    }
-    for (ptrdiff_t row = 0; row < rows.size; ++row) {
-      copy_line(source + row * rows.from_stride * bytes, destination + row * rows.to_stride * bytes,
-                bytes, line);
+      transpose(bytes,
+                {source, inner.from_stride, target, outer.to_stride, inner.size, outer.size});
+    } else {
+      copy_rows(source, target, bytes, swaps ? inner : outer, swaps ? outer : inner);
     }
   });
 }
@@ -73,12 +93,12 @@ void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& l
   const ptrdiff_t bytes = line.size * element_size;
   if (line.to_stride == 1 && line.from_stride == 1) {
     __builtin_memcpy(to, from, static_cast<size_t>(bytes));
-  } else if (line.to_stride == 1 && line.from_stride == 0 && bytes > kPatternBytes) {
+  } else if (line.to_stride == 1 && line.from_stride == 0 && bytes > kShortFill) {
     if (is_one_byte_repeated(from, element_size)) {
       __builtin_memset(to, *from, static_cast<size_t>(bytes));
     } else {
-      copy_line(from, to, element_size, {kPatternBytes / element_size, 0, 1});
-      repeat_pattern(to, bytes);
+      copy_line(from, to, element_size, {kShortFill / element_size, 0, 1});
+      repeat_start(to, kShortFill, bytes);
     }
   } else {
     switch (element_size) {
@@ -92,7 +112,7 @@ void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& l
 }
 
 void strided_copy(const KernelContext& context, const void* from, void* to, size_t element_size,
-                  const LoopNest& loops) {
+                  LoopNest& loops) {
   const auto bytes = static_cast<ptrdiff_t>(element_size);
   share_nest(context, loops, [=](ptrdiff_t from_offset, ptrdiff_t to_offset, LoopNest& part) {
     copy_nest(static_cast<const char*>(from) + from_offset * bytes,

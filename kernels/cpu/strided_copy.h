@@ -9,9 +9,9 @@
 namespace edgekern::cpu {
 
 // Copies one element of 1, 2, 4, 8 or 16 bytes at each step of `loops`, whose strides count
-// elements. Source and destination do not overlap.
+// elements. Source and destination do not overlap. The nest is used up.
 void strided_copy(const KernelContext& context, const void* from, void* to, size_t element_size,
-                  const LoopNest& loops);
+                  LoopNest& loops);
 
 // The same for one loop, on the calling thread.
 void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& line);
@@ -20,26 +20,23 @@ void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& l
 void copy_dense(const KernelContext& context, const void* from, void* to, size_t element_size,
                 ptrdiff_t count);
 
-// Splits a nest among threads. Calls body(offset in the source, offset in the destination, nest)
-// for each part, with a merged nest that the body may take apart.
+// Merges a nest and splits it among threads. Calls body(offset in the source, offset in the
+// destination, nest) for each part. The body may take its nest apart, which may be `loops` itself.
 template <typename Body>
-void share_nest(const KernelContext& context, const LoopNest& loops, const Body& body) {
+void share_nest(const KernelContext& context, LoopNest& loops, const Body& body) {
   constexpr ptrdiff_t kEnoughSteps = 32;
+  loops.merge();
   int split = 0;
   ptrdiff_t elements = 1;
   for (int index = 0; index < loops.depth(); ++index) {
     elements *= loops[index].size;
     if (loops[split].size < lesser(kEnoughSteps, loops[index].size)) split = index;
   }
-  const Loop shared = loops.depth() > 0 ? loops[split] : Loop{};
-  const bool has_threads = context.num_threads() > 1;
-  share_work(context, shared.size, has_threads ? elements / shared.size : 1, [&](Range steps) {
-    LoopNest part;
-    for (int index = 0; index < loops.depth(); ++index) {
-      part.add(index == split ? Loop{length(steps), shared.from_stride, shared.to_stride}
-                              : loops[index]);
-    }
-    part.merge();
+  if (!is_worth_sharing(context, elements)) return body(0, 0, loops);
+  const Loop shared = loops[split];
+  share_work(context, shared.size, elements / shared.size, [&](Range steps) {
+    LoopNest part = loops;
+    part.resize(split, length(steps));
     body(steps.first * shared.from_stride, steps.first * shared.to_stride, part);
   });
 }

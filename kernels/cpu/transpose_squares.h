@@ -7,28 +7,42 @@
 
 namespace edgekern::cpu {
 
-// Both sides are at least `Side`. Squares at the edges overlap their neighbours.
 // Vec moves bytes, so T can stand for any type of its size.
 template <typename T, int Side>
+static EDGEKERN_INLINE void transpose_square(const T* from, ptrdiff_t from_stride, T* to,
+                                             ptrdiff_t to_stride) {
+  simd::Vec<T, Side> rows[Side];
+  EDGEKERN_UNROLL
+  for (int i = 0; i < Side; ++i) rows[i] = simd::Vec<T, Side>::load(from + i * from_stride);
+  if constexpr (Side > 1) simd::transpose(rows);
+  EDGEKERN_UNROLL
+  for (int i = 0; i < Side; ++i) rows[i].store(to + i * to_stride);
+}
+
+// Both sides are at least `Side`. Squares at the edges move inwards, and overlap their neighbours.
+//
+// Strides that are multiples of a large power of two put all rows in a few sets of the cache, so a
+// line must be used up at one go. Hence a strip is one line of the source wide, and long rows are
+// cut where lines start. A band is long enough for the prefetcher to follow the destination.
+template <typename T, int Side>
 static void transpose_squares(const Transposition& matrix) {
-  // The rows of a band fill whole cache lines of the destination, one after the other.
-  constexpr ptrdiff_t kBand = greater(Side, 64 / sizeof(T));
-  using Row = simd::Vec<T, Side>;
+  constexpr ptrdiff_t kLine = 64 / sizeof(T), kBand = 256, kLong = 128;
   const auto [from, from_stride, to, to_stride, rows, columns] = matrix;
-  for (ptrdiff_t band = 0; band < rows; band += kBand) {
+  const auto first_cut = [](const void* data, ptrdiff_t size) EDGEKERN_INLINE_LAMBDA {
+    const auto place = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(data) / sizeof(T));
+    return size < kLong ? 0 : -(place & (Side - 1));
+  };
+  for (ptrdiff_t band = first_cut(to, rows); band < rows; band += kBand) {
     const ptrdiff_t band_end = lesser(band + kBand, rows);
-    for (ptrdiff_t column = 0; column < columns; column += Side) {
-      const ptrdiff_t j = lesser(column, columns - Side);
+    for (ptrdiff_t strip = first_cut(from, columns); strip < columns; strip += kLine) {
+      const ptrdiff_t strip_end = lesser(strip + kLine, columns);
       for (ptrdiff_t row = band; row < band_end; row += Side) {
-        const ptrdiff_t i = lesser(row, rows - Side);
-        const T* const in = static_cast<const T*>(from) + i * from_stride + j;
-        T* const out = static_cast<T*>(to) + j * to_stride + i;
-        Row square[Side];
-        EDGEKERN_UNROLL
-        for (int k = 0; k < Side; ++k) square[k] = Row::load(in + k * from_stride);
-        if constexpr (Side > 1) simd::transpose(square);
-        EDGEKERN_UNROLL
-        for (int k = 0; k < Side; ++k) square[k].store(out + k * to_stride);
+        const ptrdiff_t i = lesser(greater(row, 0), rows - Side);
+        for (ptrdiff_t column = strip; column < strip_end; column += Side) {
+          const ptrdiff_t j = lesser(greater(column, 0), columns - Side);
+          transpose_square<T, Side>(static_cast<const T*>(from) + i * from_stride + j, from_stride,
+                                    static_cast<T*>(to) + j * to_stride + i, to_stride);
+        }
       }
     }
   }

@@ -17,7 +17,8 @@ View::View(ScalarType dtype, const void* data, const Shape& shape)
 
 // An empty view gets strides of 0: its sizes may multiply to anything, and its data may be null.
 void View::set_dense_strides(const DimOrderType* order) {
-  size_t stride = !empty();
+  size_t stride = 1;
+  for (const SizesType size : shape_.sizes()) stride &= size > 0;
   for (ptrdiff_t i = rank(); i-- > 0;) {
     strides_[order[i]] = static_cast<ptrdiff_t>(stride);
     stride *= static_cast<size_t>(size(order[i]));
@@ -84,11 +85,12 @@ Pairing pair_up(KernelContext& context, const View& from, const View& to, LoopNe
                  "the tensors have too many dimensions");
   const ptrdiff_t added = to.rank() - from.rank();
   bool fits = added >= 0, is_in_place = from.data() == to.data() && from.dtype() == to.dtype();
-  const bool is_empty = to.empty();
+  bool is_empty = false;
   for (ptrdiff_t dim = 0; fits && dim < to.rank(); ++dim) {
     const bool repeats = dim < added || from.size(dim - added) == 1;
     const Loop loop{to.size(dim), repeats ? 0 : from.stride(dim - added), to.stride(dim)};
     fits = repeats || from.size(dim - added) == loop.size;
+    is_empty |= loop.size == 0;
     if (is_empty || loop.size == 1) continue;
     is_in_place &= loop.from_stride == loop.to_stride;
     loops.add(loop);

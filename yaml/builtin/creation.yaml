@@ -27,7 +27,7 @@
   signature: edgekern
   type_alias:
     T: &numbers
-      [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
+      [Float, Long, Half, Byte, Char, Short, Int, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
        ComplexHalf, ComplexFloat, ComplexDouble]
   kernels:
     - arg_meta: {out: T}
@@ -76,7 +76,7 @@
 
 - op: arange.out
   signature: edgekern
-  type_alias: {T: &ordered [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16]}
+  type_alias: {T: &ordered [Float, Long, Half, Byte, Char, Short, Int, Double, BFloat16]}
   kernels:
     - arg_meta: {out: T}
       kernel_name: edgekern::arange_out

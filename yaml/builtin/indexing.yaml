@@ -4,7 +4,7 @@
   signature: edgekern
   type_alias:
     T: &all
-      [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
+      [Float, Long, Half, Byte, Char, Short, Int, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
        ComplexHalf, ComplexFloat, ComplexDouble,
        QInt8, QUInt8, QInt32, QUInt4x2, QUInt2x4, Bits1x8, Bits2x4, Bits4x2, Bits8, Bits16,
        Float8_e5m2, Float8_e4m3fn, Float8_e5m2fnuz, Float8_e4m3fnuz]
@@ -43,7 +43,7 @@
   signature: edgekern
   type_alias:
     T: &numbers
-      [Byte, Char, Short, Int, Long, Half, Float, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
+      [Float, Long, Half, Byte, Char, Short, Int, Double, BFloat16, Bool, UInt16, UInt32, UInt64,
        ComplexHalf, ComplexFloat, ComplexDouble]
   kernels:
     - arg_meta: {self: T, values: T, out: T}

@@ -34,8 +34,23 @@ Run Flattened::run_at(ptrdiff_t position, ptrdiff_t last) const {
 
 void Flattened::list_offsets(Range positions, ptrdiff_t* offsets) const {
   for_each_run(positions, [=](ptrdiff_t done, Run run) {
+#pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < run.length; ++i) offsets[done + i] = run.offset + i * run.stride;
   });
+}
+
+void Flattened::locate(ptrdiff_t* positions, ptrdiff_t count) const {
+  if (depth_ == 1 && strides_[0] == 1) return;
+  // Positions mostly rise, and then many lie in one run.
+  ptrdiff_t start = 0;
+  Run run{};
+  for (ptrdiff_t i = 0; i < count; ++i) {
+    if (positions[i] < start || positions[i] - start >= run.length) {
+      start = positions[i];
+      run = run_at(start, count_);
+    }
+    positions[i] = run.offset + (positions[i] - start) * run.stride;
+  }
 }
 
 void copy_in_order(const View& from, Range positions, const View& to, ptrdiff_t to_position) {

@@ -21,10 +21,6 @@ class Flattened {
   // The longest run that starts at `position` and ends before `last`.
   Run run_at(ptrdiff_t position, ptrdiff_t last) const;
 
-  ptrdiff_t offset_of(ptrdiff_t position) const {
-    return depth_ == 1 ? position * strides_[0] : run_at(position, count_).offset;
-  }
-
   // Calls visit(how many of `positions` came before, run) until they are covered.
   template <typename Visit>
   void for_each_run(Range positions, const Visit& visit) const {
@@ -36,6 +32,9 @@ class Flattened {
   }
 
   void list_offsets(Range positions, ptrdiff_t* offsets) const;
+
+  // Replaces each of some positions with its offset.
+  void locate(ptrdiff_t* positions, ptrdiff_t count) const;
 
  private:
   // Innermost first, and merged where memory allows.

@@ -1,21 +1,39 @@
 #include "cpu/movement/generate.h"
 
 namespace edgekern::cpu {
+namespace {
 
-void fill_steps(const KernelContext& context, const View& out, int64_t start, int64_t step) {
-  generate<int64_t>(context, out, [=](Range positions, int64_t* values) {
+// Whole batches of the usual dtype go straight to their place. step_to(first position, values) has
+// a loop of known length, for which the compiler uses vectors.
+template <typename Usual, typename Wide, typename StepTo>
+void fill_batches(const KernelContext& context, const Tensor& out, const StepTo& step_to) {
+  for_each_batch(context, out.numel(), [&](Range positions) {
+    if (out.dtype() == dtype_of<Usual> && length(positions) == kGeneratedAtOnce) {
+      return step_to(positions.first, out.mutable_data_ptr<Usual>() + positions.first);
+    }
+    Wide values[kGeneratedAtOnce];
+    step_to(positions.first, values);
+    write_run(out.dtype(), element_at(out, positions.first), 1, length(positions), values);
+  });
+}
+
+}  // namespace
+
+void fill_steps(const KernelContext& context, const Tensor& out, int64_t start, int64_t step) {
+  fill_batches<int64_t, int64_t>(context, out, [=](ptrdiff_t first, int64_t* values) {
     const auto stride = static_cast<uint64_t>(step);
-    uint64_t value = static_cast<uint64_t>(start) + static_cast<uint64_t>(positions.first) * stride;
+    uint64_t value = static_cast<uint64_t>(start) + static_cast<uint64_t>(first) * stride;
     for (ptrdiff_t i = 0; i < kGeneratedAtOnce; ++i, value += stride) {
       values[i] = static_cast<int64_t>(value);
     }
   });
 }
 
-void fill_steps(const KernelContext& context, const View& out, double start, double step) {
-  generate<double>(context, out, [=](Range positions, double* values) {
-    const auto first = static_cast<double>(positions.first);
-    for (int i = 0; i < kGeneratedAtOnce; ++i) values[i] = start + (first + i) * step;
+void fill_steps(const KernelContext& context, const Tensor& out, double start, double step) {
+  fill_batches<float, double>(context, out, [start, step](ptrdiff_t first, auto* values) {
+    const double origin = start, stride = step;
+    const auto base = static_cast<int32_t>(first);
+    for (int32_t i = 0; i < kGeneratedAtOnce; ++i) values[i] = origin + (base + i) * stride;
   });
 }
 

@@ -42,8 +42,8 @@ void generate(const KernelContext& context, const View& out, const Make& make) {
   });
 }
 
-// out[i] = start + i * step. Integers wrap.
-void fill_steps(const KernelContext& context, const View& out, int64_t start, int64_t step);
-void fill_steps(const KernelContext& context, const View& out, double start, double step);
+// out[i] = start + i * step, for a vector. Integers wrap.
+void fill_steps(const KernelContext& context, const Tensor& out, int64_t start, int64_t step);
+void fill_steps(const KernelContext& context, const Tensor& out, double start, double step);
 
 }  // namespace edgekern::cpu

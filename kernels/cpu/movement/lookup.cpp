@@ -95,8 +95,8 @@ class Offsets {
       scanned = 0;
       listed += find_true(mask, scanned, found + listed, count - listed);
     }
-    const Flattened covered(lookup_.table, {dim, dim + mask.rank()});
-    for (ptrdiff_t i = 0; i < count; ++i) offsets[i] += covered.offset_of(found[i]);
+    Flattened(lookup_.table, {dim, dim + mask.rank()}).locate(found, count);
+    for (ptrdiff_t i = 0; i < count; ++i) offsets[i] += found[i];
   }
 
   const Lookup& lookup_;
@@ -142,16 +142,25 @@ ptrdiff_t count_positions(const Lookup& lookup) {
   return Flattened(lookup.spread, lookup.positions).count();
 }
 
-// Where each slice is a row in memory, in the table and in `out`, no offsets need be listed.
+// Where each slice is some rows in memory, in the table and in `out`, no offsets need be listed.
 template <typename T>
-void copy_rows(const KernelContext& context, const Tensor& table, const T* rows, ptrdiff_t count,
-               const Tensor& out) {
-  const ptrdiff_t width = out.numel() / count;
-  const size_t bytes = static_cast<size_t>(width) * out.element_size();
-  share_work(context, count, width, [&](Range part) {
-    for (ptrdiff_t i = part.first; i < part.last; ++i) {
-      __builtin_memcpy(out.mutable_data_ptr<char>() + static_cast<size_t>(i) * bytes,
-                       table.const_data_ptr<char>() + static_cast<size_t>(rows[i]) * bytes, bytes);
+void copy_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
+               const Tensor& index, const Tensor& out) {
+  ptrdiff_t blocks = 1, width = 1;
+  for (ptrdiff_t d = 0; d < dim; ++d) blocks *= table.size(d);
+  for (ptrdiff_t d = dim + 1; d < table.dim(); ++d) width *= table.size(d);
+  const ptrdiff_t size = table.size(dim), count = index.numel();
+  const ptrdiff_t bytes = width * static_cast<ptrdiff_t>(out.element_size());
+  const T* const rows = index.const_data_ptr<T>();
+  const char* const from = table.const_data_ptr<char>();
+  char* const to = out.mutable_data_ptr<char>();
+  share_work(context, count, blocks * width, [=](Range part) {
+    for (ptrdiff_t block = 0; block < blocks; ++block) {
+      for (ptrdiff_t i = part.first; i < part.last; ++i) {
+        const auto row = static_cast<ptrdiff_t>(rows[i] < 0 ? rows[i] + size : rows[i]);
+        __builtin_memcpy(to + (block * count + i) * bytes, from + (block * size + row) * bytes,
+                         static_cast<size_t>(bytes));
+      }
     }
   });
 }
@@ -194,19 +203,17 @@ void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out)
 }
 
 void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, const Tensor& index,
-                 const Shape& shape, const Tensor& out) {
+                 bool allows_negative, const Shape& shape, const Tensor& out) {
   EDGEKERN_CHECK(context, is_index(index) && table.dtype() == out.dtype(), InvalidType, ,
                  "indices must be Long or Int, and the input and the output of one dtype");
   if (!resize_output(context, out, shape)) return;
-  const ptrdiff_t count = index.numel(), size = table.dim() > 0 ? table.size(dim) : 1;
-  const bool has_rows = dim == 0 && out.numel() != count && table.is_contiguous() &&
-                        index.is_contiguous() && out.is_contiguous();
-  if (has_rows || out.numel() == 0) {
-    if (!check_index(context, index, 0, size, out) || out.numel() == 0) return;
-    if (index.dtype() == ScalarType::Long) {
-      return copy_rows(context, table, index.const_data_ptr<int64_t>(), count, out);
-    }
-    return copy_rows(context, table, index.const_data_ptr<int32_t>(), count, out);
+  const bool has_rows = dim < table.dim() - 1 && table.size(table.dim() - 1) > 1 &&
+                        table.is_contiguous() && index.is_contiguous() && out.is_contiguous();
+  if (has_rows && out.numel() > 0) {
+    const ptrdiff_t size = table.size(dim);
+    if (!check_index(context, index, allows_negative ? -size : 0, size, out)) return;
+    const auto copy = index.dtype() == ScalarType::Long ? copy_rows<int64_t> : copy_rows<int32_t>;
+    return copy(context, table, dim, index, out);
   }
   View slices(table);
   const std::optional<Tensor> indices[] = {index};
@@ -214,6 +221,7 @@ void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, con
   const auto spanned = static_cast<size_t>(shape.rank() - slices.rank() + 1);
   lookup.replace_dims(uint32_t{1} << dim, dim,
                       ArrayRef<SizesType>(shape.sizes().data() + dim, spanned));
+  lookup.allows_negative = allows_negative;
   read_table(context, lookup, out);
 }
 

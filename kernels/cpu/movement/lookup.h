@@ -39,8 +39,8 @@ struct Lookup {
   bool allows_negative = false;
 };
 
-// These check every index first, and fail the call if one is not Long, Int or a mask, is out of
-// range or lies in the memory of `out`.
+// Unless the result is empty, these check every index first, and fail the call if one is not Long,
+// Int or a mask, is out of range or lies in the memory of `out`.
 
 // Resizes `out` to the result's shape, and fills it from the table.
 void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out);
@@ -48,7 +48,7 @@ void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out)
 // The same for the slices of `table` along `dim` that one index, which is no mask, lists. `shape`
 // is that of the table, with that of the index or its number of elements in place of `dim`.
 void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, const Tensor& index,
-                 const Shape& shape, const Tensor& out);
+                 bool allows_negative, const Shape& shape, const Tensor& out);
 
 // The table is a view of `out`. Copies `self` there, and then moves `values`, which has the
 // result's shape, into it. Of several writes to one place, the last in logical order stays.

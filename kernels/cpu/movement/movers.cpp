@@ -15,6 +15,7 @@ void assign(const char* from, char* to, const Places& places, const Loop& line) 
     }
     return;
   }
+#pragma GCC unroll 4
   for (ptrdiff_t i = 0; i < count; ++i) {
     __builtin_memcpy(to + targets[i] * Bytes, from + sources[i] * Bytes, Bytes);
   }

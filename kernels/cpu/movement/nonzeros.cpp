@@ -7,6 +7,15 @@ namespace edgekern::cpu {
 namespace {
 
 constexpr ptrdiff_t kBatch = 128;
+constexpr uint64_t kLowBits = 0x0101010101010101;
+
+// Eight bytes, the first lowest, with 1 in place of each that is not zero.
+uint64_t true_bytes(const char* bytes) {
+  uint64_t word;
+  __builtin_memcpy(&word, bytes, sizeof word);
+  if constexpr (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) word = __builtin_bswap64(word);
+  return (((word & 0x7f * kLowBits) + 0x7f * kLowBits) | word) >> 7 & kLowBits;
+}
 
 // An element is `Parts` words, and is zero if none has any of `bits`. Without branches, since masks
 // are hard to predict: every position is written, and only some are kept.
@@ -62,6 +71,15 @@ ptrdiff_t find_true(const View& mask, ptrdiff_t& position, ptrdiff_t* found, ptr
     const char* const flags = mask.element(run.offset);
     const ptrdiff_t first = position;
     ptrdiff_t i = 0;
+    for (; run.stride == 1 && i + 8 <= run.length && count + 8 <= most; i += 8) {
+      const uint64_t bits = true_bytes(flags + i);
+      if (bits == 0) continue;
+      // Byte k of the product counts the true bytes before byte k, so no store waits for another.
+      const uint64_t before = (bits << 8) * kLowBits;
+#pragma GCC unroll 8
+      for (int k = 0; k < 8; ++k) found[count + (before >> 8 * k & 0xff)] = first + i + k;
+      count += static_cast<ptrdiff_t>(bits * kLowBits >> 56);
+    }
     for (; i < run.length && count < most; ++i) {
       found[count] = first + i;
       count += flags[i * run.stride] != 0;
@@ -73,7 +91,19 @@ ptrdiff_t find_true(const View& mask, ptrdiff_t& position, ptrdiff_t* found, ptr
 
 ptrdiff_t count_nonzeros(const View& view) {
   ptrdiff_t total = 0;
-  for_each_batch(view, [&](const ptrdiff_t*, ptrdiff_t count) { total += count; });
+  if (view.element_size() > 1 || view.empty()) {
+    for_each_batch(view, [&](const ptrdiff_t*, ptrdiff_t count) { total += count; });
+    return total;
+  }
+  const Flattened flat(view);
+  flat.for_each_run({0, flat.count()}, [&](ptrdiff_t, Run run) {
+    const char* const flags = view.element(run.offset);
+    ptrdiff_t i = 0;
+    for (; run.stride == 1 && i + 8 <= run.length; i += 8) {
+      total += static_cast<ptrdiff_t>(true_bytes(flags + i) * kLowBits >> 56);
+    }
+    for (; i < run.length; ++i) total += flags[i * run.stride] != 0;
+  });
   return total;
 }
 

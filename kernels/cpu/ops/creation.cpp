@@ -9,14 +9,17 @@ namespace {
 
 Tensor& fill_shape(KernelContext& context, const cpu::Shape& shape, const Scalar& value,
                    Tensor& out) {
-  cpu::Element element;
   // PyTorch lets a lone float overflow to infinity, and models rely on it for their masks.
   if (shape.numel() == 1 && cpu::is_floating(out.dtype())) {
-    cpu::write_scalar(out.dtype(), &element, value);
-  } else if (!make_element(context, out.dtype(), value, element)) {
+    if (resize_output(context, out, shape)) {
+      cpu::write_scalar(out.dtype(), out.mutable_data_ptr(), value);
+    }
     return out;
   }
-  if (resize_output(context, out, shape)) cpu::fill(context, out, &element);
+  cpu::Element element;
+  if (make_element(context, out.dtype(), value, element) && resize_output(context, out, shape)) {
+    cpu::fill(context, out, &element);
+  }
   return out;
 }
 

@@ -74,7 +74,8 @@ Tensor& embedding_out(KernelContext& context, const Tensor& weight, const Tensor
                       int64_t /*padding_idx*/, bool /*scale_grad_by_freq*/, bool /*sparse*/,
                       Tensor& out) {
   EDGEKERN_CHECK(context, weight.dim() == 2, InvalidArgument, out, "weight must be a matrix");
-  cpu::take_slices(context, weight, 0, indices, Shape(indices.sizes()).append(weight.size(1)), out);
+  cpu::take_slices(context, weight, 0, indices, false,
+                   Shape(indices.sizes()).append(weight.size(1)), out);
   return out;
 }
 
@@ -85,12 +86,20 @@ Tensor& index_select_out(KernelContext& context, const Tensor& self, int64_t dim
                  InvalidArgument, out, "index must be a vector, of one element if self has rank 0");
   Shape shape(self.sizes());
   if (self.dim() > 0) shape.set(dim, index.numel());
-  cpu::take_slices(context, self, dim, index, shape, out);
+  cpu::take_slices(context, self, dim, index, false, shape, out);
   return out;
 }
 
 Tensor& index_tensor_out(KernelContext& context, const Tensor& self, OptionalTensorList indices,
                          Tensor& out) {
+  // The usual call has one index, and then needs no plan.
+  const std::optional<Tensor> first = indices.size() == 1 ? indices[0] : std::nullopt;
+  if (first && cpu::is_index(*first) && self.dim() > 0) {
+    Shape shape(first->sizes());
+    for (ptrdiff_t dim = 1; dim < self.dim(); ++dim) shape.append(self.size(dim));
+    cpu::take_slices(context, self, 0, *first, true, shape, out);
+    return out;
+  }
   const View table(self);
   Lookup lookup(table, indices, 0);
   if (plan_advanced_indexing(context, lookup)) read_table(context, lookup, out);

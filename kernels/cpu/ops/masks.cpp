@@ -31,7 +31,7 @@ void pair_selected(const View& mask, const View& sparse, const View& packed, ptr
   for (ptrdiff_t done = 0, scanned = 0; done < total; done += cpu::kPlacesAtOnce) {
     const ptrdiff_t count =
         find_true(mask, scanned, in_sparse, cpu::lesser(cpu::kPlacesAtOnce, total - done));
-    for (ptrdiff_t i = 0; i < count; ++i) in_sparse[i] = flat_sparse.offset_of(in_sparse[i]);
+    flat_sparse.locate(in_sparse, count);
     flat_packed.list_offsets({done, done + count}, in_packed);
     move(in_sparse, in_packed, count);
   }

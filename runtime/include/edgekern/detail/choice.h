@@ -102,6 +102,7 @@ Fit share(std::initializer_list<Declared> values, const Arguments&... arguments)
   Fit best = Fit::WrongDtype;
   for (const Declared& value : values) {
     const Fit all = (fit(value, arguments, false) & ...);
+    if (all == Fit::Literal) return all;
     if (all > best) best = all;
   }
   return best;
