@@ -53,13 +53,13 @@ int find_across(const LoopNest& loops, const Loop& line, ptrdiff_t bytes) {
 
 void copy_rows(const char* from, char* to, ptrdiff_t bytes, const Loop& rows, const Loop& line) {
   const ptrdiff_t line_bytes = line.size * bytes;
-  if (rows.from_stride == 0 && line.to_stride == 1 && rows.to_stride == line.size) {
+  if (!kForSize && rows.from_stride == 0 && line.to_stride == 1 && rows.to_stride == line.size) {
     copy_line(from, to, bytes, line);
     return repeat_start(to, line_bytes, rows.size * line_bytes);
   }
   const ptrdiff_t count = rows.size, from_step = rows.from_stride * bytes,
                   to_step = rows.to_stride * bytes;
-  const bool is_dense = line.from_stride == 1 && line.to_stride == 1;
+  const bool is_dense = !kForSize && line.from_stride == 1 && line.to_stride == 1;
   for (ptrdiff_t row = 0; row < count; ++row) {
     if (is_dense) {
       __builtin_memcpy(to + row * to_step, from + row * from_step, static_cast<size_t>(line_bytes));
@@ -74,7 +74,7 @@ void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
   if (loops.depth() == 0) return copy_line(from, to, bytes, inner);
   const int across = find_across(loops, inner, bytes);
   const Loop outer = loops.remove(across >= 0 ? across : loops.depth() - 1);
-  const bool swaps = inner.size <= kShortLine && outer.size > inner.size;
+  const bool swaps = !kForSize && inner.size <= kShortLine && outer.size > inner.size;
   loops.for_each([&](ptrdiff_t from_offset, ptrdiff_t to_offset) {
     const char* const source = from + from_offset * bytes;
     char* const target = to + to_offset * bytes;
@@ -93,7 +93,7 @@ void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& l
   const ptrdiff_t bytes = line.size * element_size;
   if (line.to_stride == 1 && line.from_stride == 1) {
     __builtin_memcpy(to, from, static_cast<size_t>(bytes));
-  } else if (line.to_stride == 1 && line.from_stride == 0 && bytes > kShortFill) {
+  } else if (!kForSize && line.to_stride == 1 && line.from_stride == 0 && bytes > kShortFill) {
     if (is_one_byte_repeated(from, element_size)) {
       __builtin_memset(to, *from, static_cast<size_t>(bytes));
     } else {

@@ -1,5 +1,5 @@
 // Every x86-64 and AArch64 processor has vectors of 16 bytes, so one baseline version serves all
-// paths. Only words get wider vectors.
+// paths. Only words get wider vectors. A build for size has just the baseline version for words.
 #include "cpu/transpose.h"
 
 #include "cpu/transpose_squares.h"
@@ -14,11 +14,7 @@ constexpr ptrdiff_t kVectorBytes = 16;
 constexpr ptrdiff_t kVectorBytes = 0;
 #endif
 
-#ifdef __OPTIMIZE_SIZE__
-constexpr bool kOnlyWords = true;
-#else
-constexpr bool kOnlyWords = kVectorBytes == 0;
-#endif
+constexpr bool kOnlyWords = kForSize || kVectorBytes == 0;
 
 template <typename T>
 void transpose_vectors(const Transposition& matrix) {
@@ -37,15 +33,22 @@ void transpose(ptrdiff_t element_size, const Transposition& matrix) {
     if (element_size == 1) return transpose_vectors<uint8_t>(matrix);
     if (element_size == 2) return transpose_vectors<uint16_t>(matrix);
     if (element_size == 8) return transpose_vectors<uint64_t>(matrix);
+    if (EDGEKERN_TUNED(transpose_wide)(matrix)) return;
   }
-  if (!EDGEKERN_TUNED(transpose_wide)(matrix)) transpose_vectors<float>(matrix);
+  transpose_vectors<float>(matrix);
 }
 
 void transpose_words(const void* from, ptrdiff_t from_stride, void* to, ptrdiff_t to_stride,
                      ptrdiff_t rows, ptrdiff_t columns) {
-  const Transposition matrix{from, from_stride, to, to_stride, rows, columns};
-  if (has_vector_transpose(4, lesser(rows, columns))) return transpose(4, matrix);
-  transpose_squares<float, 1>(matrix);
+  if (has_vector_transpose(4, lesser(rows, columns))) {
+    return transpose(4, {from, from_stride, to, to_stride, rows, columns});
+  }
+  for (ptrdiff_t i = 0; i < rows; ++i) {
+    for (ptrdiff_t j = 0; j < columns; ++j) {
+      __builtin_memcpy(static_cast<float*>(to) + j * to_stride + i,
+                       static_cast<const float*>(from) + i * from_stride + j, 4);
+    }
+  }
 }
 
 }  // namespace edgekern::cpu

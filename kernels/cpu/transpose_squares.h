@@ -30,7 +30,7 @@ static void transpose_squares(const Transposition& matrix) {
   const auto [from, from_stride, to, to_stride, rows, columns] = matrix;
   const auto first_cut = [](const void* data, ptrdiff_t size) EDGEKERN_INLINE_LAMBDA {
     const auto place = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(data) / sizeof(T));
-    return size < kLong ? 0 : -(place & (Side - 1));
+    return kForSize || size < kLong ? 0 : -(place & (Side - 1));
   };
   for (ptrdiff_t band = first_cut(to, rows); band < rows; band += kBand) {
     const ptrdiff_t band_end = lesser(band + kBand, rows);

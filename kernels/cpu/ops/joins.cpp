@@ -1,8 +1,9 @@
 // Operators that put their result together from several blocks.
-#include "cpu/dtypes.h"
+#include "cpu/convert.h"
 #include "cpu/movement/converting_copy.h"
 #include "cpu/movement/dims.h"
 #include "cpu/movement/flattened.h"
+#include "cpu/strided_copy.h"
 #include "edgekern/kernel.h"
 
 namespace edgekern::native {
@@ -20,6 +21,20 @@ bool check_castable(KernelContext& context, TensorList tensors, const Tensor& ou
                    "a tensor's dtype cannot be cast to that of out");
   }
   return true;
+}
+
+// Blocks are often small and many, so the usual case does without views.
+void copy_contiguous_block(KernelContext& context, const Tensor& block, ptrdiff_t dim,
+                           ptrdiff_t start, const Tensor& out) {
+  if (block.numel() == 0) return;
+  ptrdiff_t outer = 1, inner = 1;
+  for (ptrdiff_t d = 0; d < dim; ++d) outer *= block.size(d);
+  for (ptrdiff_t d = dim + 1; d < block.dim(); ++d) inner *= block.size(d);
+  cpu::LoopNest loops;
+  loops.add({outer, block.size(dim) * inner, out.size(dim) * inner});
+  loops.add({block.size(dim) * inner, 1, 1});
+  strided_copy(context, block.const_data_ptr(), cpu::element_at(out, start * inner),
+               out.element_size(), loops);
 }
 
 Tensor& concatenate(KernelContext& context, TensorList tensors, int64_t dim, cpu::Copier* copier,
@@ -42,11 +57,14 @@ Tensor& concatenate(KernelContext& context, TensorList tensors, int64_t dim, cpu
   if (!resize_output(context, out, shape.rank() > 0 ? shape.set(dim, total) : shape.append(0))) {
     return out;
   }
-  const View whole(out);
   ptrdiff_t start = 0;
   for (const Tensor tensor : tensors) {
     if (is_passed_over(tensor)) continue;
-    if (!copier(context, tensor, View(whole).narrow(dim, start, tensor.size(dim)))) break;
+    if (tensor.dtype() == out.dtype() && tensor.is_contiguous() && out.is_contiguous()) {
+      copy_contiguous_block(context, tensor, dim, start, out);
+    } else if (!copier(context, tensor, View(out).narrow(dim, start, tensor.size(dim)))) {
+      break;
+    }
     start += tensor.size(dim);
   }
   return out;

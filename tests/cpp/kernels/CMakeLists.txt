@@ -8,7 +8,7 @@ target_include_directories(kernel_test_support PUBLIC . ..)
 target_link_libraries(kernel_test_support PUBLIC edgekern::kernels Threads::Threads)
 
 add_custom_target(kernel_tests)
-foreach(name convolution layers math matrix)
+foreach(name convolution layers math matrix movement)
   edgekern_test(kernels_${name}_test SOURCES ${name}_test.cpp LIBRARIES kernel_test_support)
   add_dependencies(kernel_tests kernels_${name}_test)
 endforeach()
