@@ -77,7 +77,6 @@ add_library(edgekern_kernels STATIC
   cpu/quantization.cpp
   cpu/quantized_matrix.cpp
   cpu/quantized_runs.cpp
-  cpu/softmax.cpp
   cpu/strided_copy.cpp
   cpu/transpose.cpp
   cpu/view.cpp)
