@@ -34,8 +34,8 @@ def product_cycles(rows: int, depth: int, vectors: int, tile: tuple[int, int]) -
     def cycles(high: int, wide: int) -> float:
         loads = (high + wide) / _LOADS
         busiest = max(high * wide / _MULTIPLY_ADDS, loads, wide * _PANEL_CYCLES, _LATENCY)
-        # What overlaps in theory still gets in the way a little.
-        return depth * (busiest + loads / 16) + high * wide + _TILE_OVERHEAD
+        # What overlaps in theory still gets in the way a little, and the more if it is from L2.
+        return depth * (busiest + (high + 3 * wide) / 64) + high * wide + _TILE_OVERHEAD
 
     return sum(
         cycles(high, wide) * down * across
