@@ -13,13 +13,14 @@ _MULTIPLY_ADDS, _LOADS, _LATENCY = 2, 2, 4
 # A panel comes from L2, at about this many cycles for each vector.
 _PANEL_CYCLES = 2
 _TILE_OVERHEAD = 20
-_MOST_VECTORS = 8
+# Wider tiles are no faster, and leave fewer panels for threads to share.
+_MOST_COLUMNS, _MOST_VECTORS = 64, 8
 # Rows a power of two apart compete for one set of L1, which has no more ways than this.
 _MOST_ROWS = 8
 _CACHE_LINE = 64
 
 # Less work than this is not worth handing to another thread.
-CYCLES_PER_THREAD = 8000
+CYCLES_PER_THREAD = 4000
 # A thread with fewer rows would spend its time on fetching weights.
 _ROWS_PER_THREAD = 32
 _SCRATCH_BYTES = 32 * 1024
@@ -60,6 +61,7 @@ def blockings(node: Matmul, target: Target, *, streams: bool) -> list[Blocking]:
     """One for each tile, the fastest first. `streams` says that the weights are not in L2."""
     vectors = -(-node.columns // target.lanes)
     tiles = ranked_tiles(node.rows, node.depth, vectors, target.registers)
+    tiles = [tile for tile in tiles if tile[1] * target.lanes <= _MOST_COLUMNS]
     cycles = node.batch * product_cycles(node.rows, node.depth, vectors, tiles[0])
     parts = max(1, int(cycles) // CYCLES_PER_THREAD)
     return [
