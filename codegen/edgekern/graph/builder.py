@@ -19,11 +19,15 @@ class Builder:
     nodes: list[Node] = field(default_factory=list)
 
     def call(self, operator: str, output: Tensor, /, **arguments: Any) -> Tensor:
-        schema = self.setting.schema(operator)
-        assert schema
-        self.nodes.append(
-            Call(schema=schema, arguments=arguments, outputs=[output], origins=self.origins)
+        route = self.setting.builtin[operator]
+        call = Call(
+            schema=route.function.func,
+            arguments=arguments,
+            binding=route.bindings[0],
+            outputs=[output],
+            origins=self.origins,
         )
+        self.nodes.append(call)
         return output
 
     def view(self, tensor: Tensor, shape: Sequence[int], output: Tensor | None = None) -> Tensor:

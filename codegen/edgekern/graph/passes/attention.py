@@ -82,7 +82,7 @@ class _Recovery(Tracer):
         output = self.after_reshapes(last.output, 2, later)
         self.absorbed.update((last, *later))
         done = dict.fromkeys((*reversed(scores.inside), last, *later))
-        builder = Builder(self.setting, tuple(origin for node in done for origin in node.origins))
+        builder = Builder(self.setting, first.origins)
         sizes = (queries.shape[-2], keys.shape[-1], queries.shape[-1], values.shape[-1])
         mask = self._mask(scores.masks, builder) if scores.masks else None
         node = Attention(
@@ -95,7 +95,7 @@ class _Recovery(Tracer):
             output_order=self._order_read(output),
             blocking=attention_blocking(*sizes, self.setting.target),
             outputs=[output],
-            origins=builder.origins,
+            origins=tuple(origin for node in done for origin in node.origins),
         )
         return [*builder.nodes, node]
 

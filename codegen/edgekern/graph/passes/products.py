@@ -53,6 +53,9 @@ def _lower(call: Call, builder: Builder, tracer: Tracer) -> list[Node]:
     alpha, beta = call.arguments.get("alpha", 1), call.arguments.get("beta", 1)
     if call.operator == "aten::linear.out":
         right = builder.transpose(right)
+    elif right.rank == 3:
+        # To make one dimension of a broadcast batch would take a copy.
+        left, right = (tracer.before_reshapes(tensor, 2, []) for tensor in (left, right))
     if right.data is not None and right.rank == 3 and right.data.strides[0] == 0:
         right = Tensor.constant(right.name, right.data[0])
     if beta == 0:
