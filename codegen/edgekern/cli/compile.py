@@ -7,9 +7,10 @@ import argparse
 from edgekern._files import write_changed
 from edgekern._report import Report
 from edgekern.cli.job import job_from
-from edgekern.deploy.compiler import compile_model
+from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.progress import Progress
 from edgekern.emit.depfile import depfile
+from edgekern.errors import CppCompileError, InvalidCxxCompiler
 
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
@@ -19,3 +20,18 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         if path := arguments.depfile:
             rule = depfile(path.parent / path.stem, compiled.dependencies)
             write_changed(path.parent, {path.name: rule})
+        if path := arguments.report:
+            write_changed(path.parent, {path.name: _page(compiled, report, progress)})
+
+
+def _page(compiled: Compiled, report: Report, progress: Progress) -> str:
+    from edgekern.deploy.build import build_model
+    from edgekern.deploy.report import report_page
+
+    try:
+        built = build_model(compiled, progress)
+    except (CppCompileError, InvalidCxxCompiler) as error:
+        message = f"the report has no code sizes, since {error.diagnostics[0].message}"
+        report.warning(message, None, "`edgekern run` shows why; a library's kernels need --source")
+        built = None
+    return report_page(compiled, built)

@@ -60,6 +60,8 @@ class Compiled:
     # By path below the output folder.
     files: dict[str, str | bytes]
     functions: dict[Node, Function]
+    # The C++ name of each library kernel, by its operator and its binding's number.
+    library_functions: dict[tuple[str, int], str]
     weight_bytes: int
     # The tensors of the `.pte` that are still there, each with a number that no pass affects.
     numbers: dict[Tensor, int]
@@ -109,7 +111,8 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         **{f"{job.name}/{path}": text for path, text in {**python.files, **own.files}.items()},
     }
     read = [*map(Path, (*plan.request.files, *job.data_files)), *python.dependencies]
-    return Compiled(job, model, arena, files, own.functions, own.weight_bytes, numbers, read)
+    called = {(n, b.number): b.kernel.function for n, r in python.routes.items() for b in r.bindings}
+    return Compiled(job, model, arena, files, own.functions, called, own.weight_bytes, numbers, read)
 
 
 def _import(job: Job, plan: Plan, setting: Setting) -> Model:

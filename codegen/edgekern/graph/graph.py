@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from edgekern.graph.node import Node
+from edgekern.graph.node import Node, Origin
 from edgekern.graph.values import Array, Number, Tensor, Value
 
 
@@ -77,6 +77,8 @@ class Method:
     fixed: dict[Number, bool | int | float] = field(default_factory=dict)
     # What the `.pte` itself plans for its tensors.
     planned_bytes: int = 0
+    # All that the `.pte` makes, whatever has become of them.
+    calls: tuple[Origin, ...] = ()
 
     def graphs(self) -> Iterator[Graph]:
         return (part for part in self.parts if isinstance(part, Graph))

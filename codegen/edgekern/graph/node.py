@@ -23,6 +23,11 @@ class Origin:
     # As in "method 'forward', instruction 3".
     place: str
 
+    @property
+    def short_name(self) -> str:
+        """As in "add"."""
+        return self.operator.rpartition("::")[2].partition(".")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Scratch:

@@ -83,7 +83,7 @@ class GraphBuilder:
             if step.operator == VIEW:
                 self._add_view(operands[0], operands[1], output, origin)
             else:
-                function = step.operator.partition("::")[2].partition(".")[0]
+                function = origin.short_name
                 self.graph.nodes.append(
                     Prim(outputs=[output], origins=(origin,), function=function, operands=operands)
                 )

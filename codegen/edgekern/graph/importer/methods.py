@@ -70,6 +70,7 @@ class _MethodReader:
         self._steps = [(s, accesses(method, s, self._schema(s))) for s in method.instructions()]
         self._aliases = Aliases(method, self._steps)
         self._variables: dict[int, Value] = {}
+        self._origins: list[Origin] = []
         view = setting.schema("aten::view_copy.out")
         assert view is not None
         self._scope = Scope(method, self._aliases, contents, view, self._variable)
@@ -96,7 +97,7 @@ class _MethodReader:
             builder.graph.results += [Result(self._variables[r], builder.assigned[r]) for r in kept]
 
         planned = sum(buffer.size for buffer in method.planned_buffers)
-        return Method(method.name, inputs, outputs, parts, self._fixed_inputs(), planned)
+        return Method(method.name, inputs, outputs, parts, self._fixed_inputs(), planned, (*self._origins,))
 
     def _parts(self) -> tuple[list[Part], list[GraphBuilder]]:
         """The first graph is never jumped to, and the last is always reached."""
@@ -135,6 +136,7 @@ class _MethodReader:
     def _add(self, step: program.KernelCall, builder: GraphBuilder) -> None:
         decision, schema = self._calls[id(step)], self._schema(step)
         origin = origin_of(decision, schema)
+        self._origins.append(origin)
         if schema is None:
             builder.add_prim(step, origin)
         else:

@@ -1,0 +1,52 @@
+"""Fills in the page. Every name from the model is escaped, and the page has no script."""
+
+from __future__ import annotations
+
+from pathlib import Path, PurePath
+
+import jinja2
+
+from edgekern.deploy.build import Built
+from edgekern.deploy.compiler import Compiled
+from edgekern.deploy.image import Symbols
+from edgekern.deploy.report import picture
+from edgekern.deploy.report.steps import describe_steps
+from edgekern.errors import printable
+
+
+def report_page(compiled: Compiled, built: Built | None) -> str:
+    """Without a build, it has no code sizes."""
+    steps = describe_steps(compiled, Symbols.of(built) if built else None)
+    methods = []
+    for method in compiled.model.methods:
+        own = [steps[node] for graph in method.graphs() for node in graph.nodes]
+        served = {origin.place for step in own for origin in step.origins}
+        plan = compiled.arena.plans[method]
+        methods.append(
+            {
+                "method": method,
+                "steps": [step for step in own if not step.is_free],
+                "views": [origin for step in own if step.is_free for origin in step.origins],
+                "gone": [origin for origin in method.calls if origin.place not in served],
+                "bytes": plan.size,
+                "rectangles": picture.arena_rectangles(plan),
+            }
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["grouped"] = "{:,}".format
+    code = {step.function: step.code_bytes or 0 for step in steps.values()}
+    return environment.get_template("page.html.jinja").render(
+        title=PurePath(compiled.job.model).name,
+        compiled=compiled,
+        methods=methods,
+        fallbacks=[step for step in steps.values() if step.fallback],
+        code_bytes=sum(code.values()) if built else None,
+        picture=picture,
+    )

@@ -1,0 +1,76 @@
+"""What the report says of each step."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from edgekern.deploy.compiler import Compiled
+from edgekern.deploy.image import Symbols
+from edgekern.graph.calls import Call
+from edgekern.graph.node import Node, Origin
+from edgekern.graph.printer import describe
+from edgekern.graph.values import Number, Tensor
+from edgekern.graph.view import View
+from edgekern.model import ScalarType
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    kernel: str
+    # The C++ name, which equal steps share.
+    function: str
+    outputs: list[str]
+    origins: tuple[Origin, ...]
+    weight_bytes: int
+    # None if there is no function of its own, or it was not built.
+    code_bytes: int | None
+    # Why it is a call of the library, if it is.
+    fallback: str
+    is_free: bool
+
+
+def describe_steps(compiled: Compiled, symbols: Symbols | None) -> dict[Node, Step]:
+    functions = {node: _function(node, compiled) for node in compiled.model.nodes()}
+    names = set(filter(None, functions.values()))
+    sizes = symbols.by_identifier(names) if symbols else Counter[str]()
+    return {
+        node: Step(
+            number=number,
+            kernel=node.kernel,
+            function=function,
+            outputs=[describe(value) for value in node.outputs],
+            origins=node.origins,
+            weight_bytes=0 if isinstance(node, View) else _weight_bytes(node),
+            code_bytes=sizes.get(function),
+            fallback=_why_library(node, compiled) if isinstance(node, Call) else "",
+            is_free=isinstance(node, View),
+        )
+        for number, (node, function) in enumerate(functions.items())
+    }
+
+
+def _function(node: Node, compiled: Compiled) -> str:
+    if isinstance(node, Call) and node.binding:
+        return compiled.library_functions[node.operator, node.binding.number]
+    return compiled.functions[node].name if node in compiled.functions else ""
+
+
+def _weight_bytes(node: Node) -> int:
+    bases = {value.base for value in node.reads() if isinstance(value, Tensor)}
+    return sum(base.nbytes for base in bases if base.data is not None)
+
+
+def _why_library(call: Call, compiled: Compiled) -> str:
+    if not call.is_standard and call.binding:
+        return f"Its kernel comes from {call.binding.library}, and fusion never bypasses that."
+    values = [*call.reads(), *call.outputs]
+    if any(isinstance(value, Number) or value.is_dynamic for value in values):
+        return "A size or a number is known only at run time."
+    if disabled := compiled.job.options.disabled_passes:
+        return f"No pass that ran replaces it. These are off: {', '.join(sorted(disabled))}."
+    if any(isinstance(value, Tensor) and value.dtype is ScalarType.Float for value in values):
+        return "No pass specialises this operator with these arguments."
+    dtypes = dict.fromkeys(value.dtype.name for value in values if isinstance(value, Tensor))
+    return f"No pass specialises this operator for {', '.join(dtypes)}."
