@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from edgekern import program
@@ -57,14 +57,14 @@ class Plan:
     decisions: tuple[Decision, ...]
 
 
-def make_plan(request: Request, report: Report) -> Plan:
+def make_plan(request: Request, report: Report, prepare: Callable[[program.Program], program.Program] = lambda model: model) -> Plan:
     """Reads and resolves everything. Raises the report's errors, if any input has one."""
     aten = _aten_table(request)
     libraries = _load_all(request.libraries, aten, report)
     check_libraries(libraries, report)
     routes = merge_libraries(libraries, report)
     providers = load_providers(request.provided, aten, report)
-    programs = tuple(_read_programs(request.models, report))
+    programs = tuple(map(prepare, _read_programs(request.models, report)))
     report.raise_errors()
     decisions = tuple(d for model in programs for d in decide(model, routes, providers))
     return Plan(request, aten, libraries, routes, providers, programs, decisions)

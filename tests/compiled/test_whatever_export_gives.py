@@ -52,7 +52,7 @@ def changes_its_input(x, y):
 def sizes(x, y):
     n = x.shape[0]
     joined = torch.cat([x, y]).view(-1, 2)
-    return joined * (n // 2 - 3), torch.arange(n % 4 + 1), x.reshape(n * 2, 2).t(), n * 3 + 1
+    return joined * (n // 2 - 3), torch.arange(n % 4 + 2), x.reshape(n * 2, 2).t(), n * 3 + 1
 
 
 def branch(x, y):
@@ -194,7 +194,7 @@ def test_activations_take_no_more_than_the_pte_plans(path):
 class Counter(nn.Module):
     def __init__(self):
         super().__init__()
-        self.linear = nn.Linear(3, 3)
+        self.linear = nn.Linear(3, 3).requires_grad_(False)
         self.register_buffer("total", torch.zeros(3))
 
 

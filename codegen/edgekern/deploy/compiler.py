@@ -25,7 +25,7 @@ from edgekern.graph.arena import Arena, plan_arena
 from edgekern.graph.calls import Call
 from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
 from edgekern.graph.graph import Model
-from edgekern.graph.importer import import_model
+from edgekern.graph.importer import import_model, with_number_inputs
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
 from edgekern.graph.target import Target
@@ -78,7 +78,8 @@ def default_name(model: str) -> str:
 def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:
     disabled = _disabled_passes(job.options)
     progress(f"reading {job.model}")
-    plan = make_plan(Request((*job.libraries, BUILTIN), models=(job.model,)), report)
+    request = Request((*job.libraries, BUILTIN), models=(job.model,))
+    plan = make_plan(request, report, with_number_inputs)
     builtin = merge_libraries((lib for lib in plan.libraries if lib.name == BUILTIN), report)
     setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
     library.refuse_unknown_operators(plan, setting, job.options)

@@ -6,7 +6,7 @@ import contextlib
 import traceback
 from collections.abc import Iterable, Iterator
 
-from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.errors import CoverageError, Diagnostic, EdgekernError, Location, ProgramError
 from edgekern.graph.node import Node, Origin
 
 _MOST_CALLS_SHOWN = 4
@@ -23,7 +23,7 @@ def blaming_node(kind: type[EdgekernError], doing: str, model: str, hint: str) -
     """Turns any failure into a `kind` that keeps its cause, and shows the calls being worked on."""
     try:
         yield
-    except OSError:
+    except (OSError, CoverageError, ProgramError):
         raise
     except Exception as error:
         if isinstance(error, kind):
