@@ -15,6 +15,8 @@ constexpr ptrdiff_t kStackRowBytes = 32;
 // Eight by eight floats of A, and eight rows of B and of C, each as long as the widest vector.
 constexpr ptrdiff_t kStackBytes = (8 * 8 + 2 * 8 * 16) * sizeof(float);
 constexpr ptrdiff_t kLeastProductsPerThread = 1 << 17;
+// With fewer rows than this, the time goes into copying B.
+constexpr ptrdiff_t kCopyCost = 8;
 
 // Zero in every compute type.
 alignas(double) constexpr char kZero[16] = {};
@@ -58,7 +60,8 @@ BlockedPlan::BlockedPlan(KernelContext& context, const Arithmetic& arithmetic,
                          const BlockedProduct& example)
     : context_(context), scope_(context), arithmetic_(arithmetic) {
   const ptrdiff_t outputs = example.items * example.m * example.n;
-  threads_ = greater(1, lesser(outputs / divide_up(kLeastProductsPerThread, example.k + 1),
+  const ptrdiff_t cost = (example.k + 1) * (example.m < kCopyCost ? kCopyCost : 1);
+  threads_ = greater(1, lesser(outputs / divide_up(kLeastProductsPerThread, cost),
                                static_cast<ptrdiff_t>(context.num_threads())));
   for (ptrdiff_t row_bytes = kMostRowBytes; !scratch_; row_bytes /= 2) {
     limit_blocks(example, row_bytes / bytes_of(arithmetic.sum_dtype));
