@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import fields, is_dataclass
 
 from edgekern.graph.calls import Call
+from edgekern.graph.fused.epilogue import Epilogue
+from edgekern.graph.fused.nest import Nest
+from edgekern.graph.fused.text import formula
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
 from edgekern.graph.values import Number, Tensor, Value
@@ -26,6 +29,8 @@ def to_text(graph: Graph) -> str:
         if isinstance(item, Tensor | Number):
             is_constant = isinstance(item, Tensor) and item.base.data is not None
             return declared(item) if is_constant else name(item)
+        if isinstance(item, Nest | Epilogue):
+            return formula(item, name)
         if isinstance(item, tuple | list):
             return f"[{', '.join(held(part, seen) for part in item)}]"
         if isinstance(item, dict):

@@ -94,4 +94,4 @@ def _at(array: Array, index: Index, shape: Shape) -> Array:
 
 
 def _from_first(array: Array, index: Index) -> Array:
-    return array[(*(slice(each.offset, None) for each in index), ...)]
+    return array[tuple(slice(each.offset, None) for each in index)] if index else array

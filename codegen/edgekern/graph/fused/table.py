@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from edgekern._resources import DATA_DIR
-from edgekern.frontend import Constexpr, compile_kernel
+from edgekern.frontend import Argument, Constexpr, compile_kernel
 from edgekern.frontend.function import Decorated
 from edgekern.frontend.loader import load_module
 from edgekern.graph.fused.arithmetic import literal, select, simplified
@@ -47,7 +47,7 @@ def _builtin() -> dict[str, Decorated]:
 
 @cache
 def _compiled(function: Decorated, types: tuple[DType | str | None, ...], result: DType) -> Block:
-    arguments = {
+    arguments: dict[str, Argument] = {
         "out": Tile(Pointer(result)),
         "operands": tuple(Tile(t) if isinstance(t, DType) else Constexpr(t) for t in types),
         "FUNCTION": Constexpr(function),

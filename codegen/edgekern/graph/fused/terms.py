@@ -153,7 +153,7 @@ def cost(root: Term) -> int:
 def rewritten(root: Term, change: Callable[[Term], Term]) -> Term:
     """Changes each term after its operands. Those that come out alike become one."""
     new: dict[Term, Term] = {}
-    unique: dict[Hashable, Term] = {}
+    unique: dict[object, Term] = {}
     for term in walk(root):
         operands = tuple(new[operand] for operand in term.operands)
         result = change(term if operands == term.operands else replace(term, operands=operands))
