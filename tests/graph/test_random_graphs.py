@@ -3,9 +3,10 @@
 import os
 import random
 
+import numpy as np
 import pytest
 
-from support.compiled import Program, assert_close, compiled
+from support.compiled import Program, compiled
 from support.interpreted import interpret
 from support.random_graphs import random_graph
 from support.recorded import write_recordings
@@ -21,10 +22,9 @@ def graphs(folder, seeds, **options):
 
 
 def check(name, outputs, recording):
-    try:
-        assert_close(outputs, recording.expected)
-    except AssertionError as error:
-        raise AssertionError(f"{name} differs from PyTorch") from error
+    """With an absolute tolerance too, since a random graph may cancel all that it has computed."""
+    for ours, theirs in zip(outputs, recording.expected, strict=True):
+        np.testing.assert_allclose(ours, theirs.numpy(), 1e-4, 5e-5, err_msg=name, strict=True)
 
 
 @pytest.mark.parametrize("batch", range(5))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from edgekern.graph.calls import Copy
-from edgekern.graph.fused.evaluate import evaluate
+from edgekern.graph.fused.evaluate import run_nest
 from edgekern.graph.values import NUMPY_DTYPES
 from edgekern.graph.view import View
 from support.compiled import to_numpy
@@ -29,7 +29,9 @@ def interpret(method, inputs):
         memory[variable][...] = to_numpy(value)
     (graph,) = method.graphs()
     for node in graph.nodes:
-        if not isinstance(node, View):
-            value = memory[node.source] if isinstance(node, Copy) else evaluate(node, memory)
-            memory[node.output][...] = value
+        if isinstance(node, Copy):
+            memory[node.output][...] = memory[node.source]
+        elif not isinstance(node, View):
+            for nest in node.nests:
+                run_nest(nest, memory, memory[node.output])
     return [memory[variable] for variable in method.outputs]

@@ -28,9 +28,7 @@ _ACCUMULATORS = 4
 
 
 @kernel_source.register
-def _(loop: Loop, target: Target) -> KernelSource | None:
-    if not loop.nests:
-        return None
+def _(loop: Loop, target: Target) -> KernelSource:
     sources = dict.fromkeys(load.tensor for load in loop.loads())
     names = {tensor: f"in{i}" for i, tensor in enumerate(sources)}
     can_fail = any(isinstance(t, Checked) for nest in loop.nests for t in terms.walk(nest.value))

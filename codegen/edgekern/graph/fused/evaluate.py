@@ -32,13 +32,13 @@ def evaluate(loop: Loop, arrays: Mapping[Tensor, Array]) -> Array | None:
     result = np.empty(output.shape, NUMPY_DTYPES[output.dtype])
     try:
         for nest in loop.nests:
-            _at(result, nest.index, nest.shape)[...] = _value(nest, arrays)
+            run_nest(nest, arrays, result)
     except _Fails:
         return None
     return result
 
 
-def _value(nest: Nest, arrays: Mapping[Tensor, Array]) -> Array:
+def run_nest(nest: Nest, arrays: Mapping[Tensor, Array], output: Array) -> None:
     order = terms.walk(nest.value)
     uses = Counter(operand for term in order for operand in term.operands)
     values: dict[Term, Array] = {}
@@ -47,7 +47,7 @@ def _value(nest: Nest, arrays: Mapping[Tensor, Array]) -> Array:
         uses.subtract(term.operands)
         for operand in {each for each in term.operands if not uses[each]}:
             del values[operand]
-    return values[nest.value]
+    _at(output, nest.index, nest.shape)[...] = values[nest.value]
 
 
 def _compute(

@@ -21,13 +21,17 @@ _IDIOMS = (
     ("softmax", {"_softmax"}),
     ("RMS norm", {"mean", "rsqrt", "mul"}),
     ("RoPE", {"neg", "cat", "mul", "add"}),
+    ("RoPE", {"neg", "stack", "mul", "add"}),
     ("SiLU", {"sigmoid", "mul"}),
 )
 
 
 @dataclass(eq=False, kw_only=True)
 class Loop(Node):
-    """Its nests together write each element of its one output once. It takes any strides."""
+    """It has one output, and takes any strides.
+
+    Its nests together write each element once, but for those that a `View` has from other nodes.
+    """
 
     nests: tuple[Nest, ...]
 
