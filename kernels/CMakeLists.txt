@@ -89,6 +89,7 @@ target_sources(edgekern_kernels PRIVATE
   cpu/reduce/arguments.cpp
   cpu/reduce/distances.cpp
   cpu/reduce/extremes.cpp
+  cpu/reduce/float_lines.cpp
   cpu/reduce/moments.cpp
   cpu/reduce/reduction.cpp
   cpu/reduce/top.cpp

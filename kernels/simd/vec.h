@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "simd/target.h"
 
@@ -167,16 +168,26 @@ EDGEKERN_INLINE bool all(Mask mask) {
 #endif
 }
 
+// The lanes from `First` on. By way of memory, GCC would keep a loop's running sum there too.
+template <int First, typename T, int N, int... I>
+EDGEKERN_INLINE Vec<T, sizeof...(I)> lanes_from(Vec<T, N> vec, std::integer_sequence<int, I...>) {
+  using Part = Vec<T, sizeof...(I)>;
+#if __has_builtin(__builtin_shufflevector)
+  if constexpr (sizeof...(I) > 1) {
+    return Part::from_raw(__builtin_shufflevector(vec.raw, vec.raw, (First + I)...));
+  }
+#endif
+  return Part::from_raw(typename Part::Raw{vec.raw[First + I]...});
+}
+
 // Folds the lanes into one, half against half. `combine` takes two Vecs of any width.
 template <typename T, int N, typename Combine>
 EDGEKERN_INLINE T reduce(Vec<T, N> vec, const Combine& combine) {
   if constexpr (N == 1) {
     return vec.raw;
   } else {
-    T lanes[N];
-    vec.store(lanes);
-    using Half = Vec<T, N / 2>;
-    return reduce(combine(Half::load(lanes), Half::load(lanes + N / 2)), combine);
+    constexpr std::make_integer_sequence<int, N / 2> kHalf;
+    return reduce(combine(lanes_from<0>(vec, kHalf), lanes_from<N / 2>(vec, kHalf)), combine);
   }
 }
 

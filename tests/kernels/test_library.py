@@ -8,7 +8,7 @@ from support.tools import run
 
 # What a compiler may call in freestanding code, and a few functions of libm.
 OUTSIDE = {"memcmp", "memcpy", "memmove", "memset", "strlen", "__stack_chk_fail"}
-OUTSIDE |= {"exp", "floor", "floorf", "log", "pow", "sqrt", "sqrtf"}
+OUTSIDE |= {"exp", "floor", "floorf", "log", "pow", "powf", "sqrt", "sqrtf"}
 
 
 @pytest.fixture(scope="module")

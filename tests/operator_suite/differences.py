@@ -57,6 +57,15 @@ def _quantizes_beyond_numbers(call):
     return bool(values.isnan().any())
 
 
+def _has_infinity(call):
+    return bool(call.operands[0].isinf().any())
+
+
+def _resizes_to_one_column(call):
+    is_separable = call.dtype == torch.uint8 or call.target.base.endswith("_aa")
+    return is_separable and call.evaluate()["out"].size(-1) == 1
+
+
 DIFFERENCES = (
     Difference(
         "quantize_* choose_qparams*",
@@ -65,8 +74,19 @@ DIFFERENCES = (
         _quantizes_beyond_numbers,
     ),
     Difference(
-        "addmm bmm mm",
-        "A complex infinity or NaN spoils other parts of the result than in PyTorch's BLAS.",
+        "native_group_norm native_layer_norm var_mean",
+        "The mean of values with an infinity is infinite. In PyTorch, their order may make it NaN.",
+        _has_infinity,
+    ),
+    Difference(
+        "upsample_bilinear2d _upsample_bilinear2d_aa",
+        "A Byte result may differ by 1, being rounded only once. For Byte or with antialiasing, "
+        "PyTorch gives an output of width 1 the weights of its first row throughout.",
+        _resizes_to_one_column,
+    ),
+    Difference(
+        "addmm bmm mean mm",
+        "A complex infinity or NaN spoils other parts of the result than in PyTorch.",
         _has_complex_infinity,
     ),
     Difference(

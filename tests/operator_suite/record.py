@@ -135,6 +135,10 @@ def _is_owed(call):
         return False
     if "index" in call.arguments and any(x.numel() == 0 for x in tensors_in(call["index"])):
         return False
+    # With nothing to compute or to resize, PyTorch never looks at the dtype.
+    sizes = call.arguments.get("output_size") or ()
+    if 0 in sizes or any(x.numel() == 0 or list(x.shape[-2:]) == sizes for x in call.operands):
+        return False
     promotes = target.is_pointwise or target.base in ("cat", "stack", "copy", "copy_", "fill")
     return promotes or len({tensor.dtype for tensor in call.operands}) <= 1
 

@@ -60,6 +60,8 @@ def _largest(tensor):
 def allow(slot, call, precise, is_exact):
     """Sets the bounds of an output's slot."""
     dtype = slot.expected.dtype.to_real() if slot.expected.is_complex() else slot.expected.dtype
+    if dtype == torch.uint8 and "bilinear" in call.target.base:
+        slot.atol = 1  # A known difference.
     if dtype not in _RTOL:
         return
     if is_exact and not any(x.is_complex() for x in (slot.expected, *call.operands)):

@@ -5,13 +5,9 @@
 namespace edgekern::cpu {
 namespace {
 
-void apply_to_floats(const Band& band, const double* means, const double* scales) {
-  static constexpr float kOne = 1, kZero = 0;
-  float narrow_means[kBand], narrow_scales[kBand];
-  for (ptrdiff_t i = 0; i < band.width(); ++i) {
-    narrow_means[i] = static_cast<float>(means[i]);
-    narrow_scales[i] = static_cast<float>(scales[i]);
-  }
+constexpr float kOne = 1, kZero = 0;
+
+void apply_to_floats(const Band& band, const float* means, const float* scales) {
   const bool along = band.runs_along();
   // Vectors run along the matrices' rows.
   const auto turned = [&](auto matrix) { return along ? matrix : transposed(matrix); };
@@ -21,40 +17,81 @@ void apply_to_floats(const Band& band, const double* means, const double* scales
                                       : Matrix<const float>{absent, 0, 0});
     };
     EDGEKERN_TUNED(normalize_rows)(
-        {turned(block.matrix<const float>(kInput)), turned(Matrix<const float>{narrow_means, 1, 0}),
-         turned(Matrix<const float>{narrow_scales, 1, 0}), parameter(kWeight, &kOne),
+        {turned(block.matrix<const float>(kInput)), turned(Matrix<const float>{means, 1, 0}),
+         turned(Matrix<const float>{scales, 1, 0}), parameter(kWeight, &kOne),
          parameter(kBias, &kZero), turned(block.matrix<float>(kOutput)),
          along ? band.width() : block.length(), along ? block.length() : band.width()});
   }
 }
 
-void apply_converting(const Band& band, const double* means, const double* scales) {
-  double values[kBlock], weights[kBlock], biases[kBlock];
-  for (double& weight : weights) weight = 1;
-  for (double& bias : biases) bias = 0;
-  for (Block block(band); block.next();) {
+// The weights or the biases for one result in a block.
+template <typename T>
+struct Parameters {
+  static constexpr ptrdiff_t kMost = 512 / sizeof(T);
+
+  Parameters(Operand operand, T absent) : operand(operand) { values[0] = absent; }
+
+  // Reads no more than differs, along the line and from the last result.
+  void move_to(const Band& band, const Block& block, ptrdiff_t result) {
+    if (!band.has(operand) || (result > 0 && band.run(operand).stride == 0)) return;
+    Run run = block.run(operand, result);
+    step = run.stride != 0;
+    if (step == 0) run.count = 1;
+    read(run, values);
+  }
+
+  Operand operand;
+  ptrdiff_t step = 0;
+  T values[kMost];
+};
+
+void normalize_line(float* values, ptrdiff_t count, const float& mean, const float& scale,
+                    const Parameters<float>& weights, const Parameters<float>& biases) {
+  EDGEKERN_TUNED(normalize_rows)({{values, 0, 1},
+                                  {&mean},
+                                  {&scale},
+                                  {weights.values, 0, weights.step},
+                                  {biases.values, 0, biases.step},
+                                  {values, 0, 1},
+                                  1,
+                                  count});
+}
+
+void normalize_line(double* values, ptrdiff_t count, double mean, double scale,
+                    const Parameters<double>& weights, const Parameters<double>& biases) {
+  for (ptrdiff_t k = 0; k < count; ++k) {
+    values[k] = (values[k] - mean) * scale * weights.values[k * weights.step] +
+                biases.values[k * biases.step];
+  }
+}
+
+template <typename T>
+void apply_converting(const Band& band, const T* means, const T* scales) {
+  Parameters<T> weights(kWeight, kOne), biases(kBias, kZero);
+  T values[Parameters<T>::kMost];
+  for (Block block(band, Parameters<T>::kMost); block.next();) {
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
-      const auto refresh = [&](Operand operand, double* to) {
-        const bool is_stale = i == 0 || band.run(operand).stride != 0;
-        if (band.has(operand) && is_stale) read(block.run(operand, i), to);
-      };
-      refresh(kWeight, weights);
-      refresh(kBias, biases);
+      weights.move_to(band, block, i);
+      biases.move_to(band, block, i);
       read(block.run(kInput, i), values);
-      for (ptrdiff_t k = 0; k < block.length(); ++k) {
-        values[k] = (values[k] - means[i]) * scales[i] * weights[k] + biases[k];
-      }
+      normalize_line(values, block.length(), means[i], scales[i], weights, biases);
       write(block.run(kOutput, i), values);
     }
   }
 }
 
 void apply(const Band& band, const double* means, const double* scales) {
-  const auto suits_vectors = [&](Operand operand) {
+  if (band.dtype(kInput) == ScalarType::Double) return apply_converting(band, means, scales);
+  float narrow_means[kBand], narrow_scales[kBand];
+  for (ptrdiff_t i = 0; i < band.width(); ++i) {
+    narrow_means[i] = static_cast<float>(means[i]);
+    narrow_scales[i] = static_cast<float>(scales[i]);
+  }
+  const auto is_float = [&](Operand operand) {
     return !band.has(operand) || band.dtype(operand) == ScalarType::Float;
   };
-  const bool all_float = suits_vectors(kInput) && suits_vectors(kWeight) && suits_vectors(kBias);
-  (all_float ? apply_to_floats : apply_converting)(band, means, scales);
+  const bool all_float = is_float(kInput) && is_float(kWeight) && is_float(kBias);
+  (all_float ? apply_to_floats : apply_converting<float>)(band, narrow_means, narrow_scales);
 }
 
 // Moves a running statistic towards scale * values.

@@ -110,10 +110,14 @@ Tensor& average_adaptively(KernelContext& context, AverageEngine& engine, const 
 
 bool all_below(const Tensor& indices, int64_t end) {
   const int64_t* const data = indices.const_data_ptr<int64_t>();
-  for (ptrdiff_t i = indices.numel(); i-- > 0;) {
-    if (data[i] < 0 || data[i] >= end) return false;
+  // A sign bit shows an index below 0 or above the last, without a branch.
+  const auto last = static_cast<uint64_t>(end - 1);
+  uint64_t bits = 0;
+  for (ptrdiff_t i = 0, count = indices.numel(); i < count; ++i) {
+    const auto index = static_cast<uint64_t>(data[i]);
+    bits |= index | (last - index);
   }
-  return true;
+  return bits >> 63 == 0;
 }
 
 }  // namespace

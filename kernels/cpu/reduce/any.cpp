@@ -42,13 +42,15 @@ void scan_bytes(const Band& band, uint8_t* found) {
 }
 
 void scan_numbers(const Band& band, uint8_t* found) {
-  for (Block block(band); block.next();) {
+  ptrdiff_t open = band.width();
+  for (Block block(band); open > 0 && block.next();) {
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
       if (found[i]) continue;
       const Run run = block.run(kInput, i);
       uint8_t truths[kBlock];
       convert_run(run.dtype, run.data, run.stride, ScalarType::Bool, truths, 1, run.count);
       found[i] = any_byte(truths, 1, run.count);
+      open -= found[i];
     }
   }
 }

@@ -8,6 +8,12 @@ namespace {
 // Longer rows are added up in double precision.
 constexpr ptrdiff_t kLongestFloatRow = 4096;
 
+struct Norm {
+  double p;
+  // For an infinite p. In PyTorch, cdist passes over a NaN and pdist does not.
+  bool skips_nan;
+};
+
 // The last two dimensions of a view.
 struct Rows {
   explicit Rows(const View& view)
@@ -42,7 +48,9 @@ Rows rows_of(const View& view, ptrdiff_t batch) {
   return rows;
 }
 
-double add_gaps(double total, const double* a, const double* b, ptrdiff_t count, double p) {
+double add_gaps(double total, const double* a, const double* b, ptrdiff_t count, Norm norm,
+                bool is_precise) {
+  const double p = norm.p;
   const auto fold = [&](auto step) {
     for (ptrdiff_t k = 0; k < count; ++k) total = step(__builtin_fabs(a[k] - b[k]));
     return total;
@@ -50,8 +58,13 @@ double add_gaps(double total, const double* a, const double* b, ptrdiff_t count,
   if (p == 0) return fold([&](double gap) { return total + (gap > 0 ? 1 : gap); });
   if (p == 1) return fold([&](double gap) { return total + gap; });
   if (p == 2) return fold([&](double gap) { return total + gap * gap; });
-  if (__builtin_isinf(p)) return fold([&](double gap) { return gap > total ? gap : total; });
-  return fold([&](double gap) { return total + __builtin_pow(gap, p); });
+  if (__builtin_isinf(p)) {
+    return fold(
+        [&](double gap) { return gap > total || (gap != gap && !norm.skips_nan) ? gap : total; });
+  }
+  if (is_precise) return fold([&](double gap) { return total + __builtin_pow(gap, p); });
+  const auto power = static_cast<float>(p);
+  return fold([&](double gap) { return total + __builtin_powf(static_cast<float>(gap), power); });
 }
 
 double root(double total, double p) {
@@ -60,8 +73,9 @@ double root(double total, double p) {
 }
 
 // The distances from one row of `a` to at most kBand rows of `b`.
-void measure_band(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, double p,
+void measure_band(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, Norm norm,
                   const Run& out) {
+  const double p = norm.p;
   if ((p == 1 || p == 2) && a.suits_vectors() && b.suits_vectors()) {
     float distances[kBand];
     EDGEKERN_TUNED(distances_to_lines)({{b.floats(first), b.row_stride, 1}, out.count, b.length},
@@ -75,7 +89,7 @@ void measure_band(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, 
     read_run(a.dtype, a.at(row, column), a.step, count, origin);
     for (ptrdiff_t i = 0; i < out.count; ++i) {
       read_run(b.dtype, b.at(first + i, column), b.step, count, point);
-      totals[i] = add_gaps(totals[i], origin, point, count, p);
+      totals[i] = add_gaps(totals[i], origin, point, count, norm, a.dtype == ScalarType::Double);
     }
   }
   for (ptrdiff_t i = 0; i < out.count; ++i) totals[i] = root(totals[i], p);
@@ -83,11 +97,11 @@ void measure_band(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, 
 }
 
 // Fills `out` with the distances from one row of `a` to the rows of `b` from `first` on.
-void measure(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, double p,
+void measure(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, Norm norm,
              const Run& out) {
   for (ptrdiff_t i = 0; i < out.count; i += kBand) {
     measure_band(
-        a, row, b, first + i, p,
+        a, row, b, first + i, norm,
         {out.dtype, out.data + i * out.stride * a.bytes, out.stride, lesser(kBand, out.count - i)});
   }
 }
@@ -108,7 +122,7 @@ void cross_distances(const KernelContext& context, const View& a, const View& b,
     for (ptrdiff_t item = part.first; item < part.last; ++item) {
       const ptrdiff_t batch = item / height, row = item % height;
       const Rows to = rows_of(out, batch);
-      measure(rows_of(a, batch), row, rows_of(b, batch), 0, p,
+      measure(rows_of(a, batch), row, rows_of(b, batch), 0, {p, true},
               {to.dtype, to.at(row, 0), to.step, width});
     }
   });
@@ -119,7 +133,7 @@ void pair_distances(const KernelContext& context, const View& rows, double p, co
   const ptrdiff_t count = rows.size(0);
   const auto measure_row = [&](ptrdiff_t row) {
     const auto before = static_cast<ptrdiff_t>(int64_t{row} * (2 * int64_t{count} - row - 1) / 2);
-    measure(points, row, points, row + 1, p,
+    measure(points, row, points, row + 1, {p, false},
             {out.dtype(), out.data() + before * points.bytes, 1, count - row - 1});
   };
   // A long row of the triangle goes with a short one, so that all items cost the same.

@@ -1,4 +1,4 @@
-#include "cpu/reduce/float_blocks.h"
+#include "cpu/reduce/float_lines.h"
 #include "cpu/reduce/reducers.h"
 
 namespace edgekern::cpu {
@@ -10,13 +10,14 @@ class Leaders {
  public:
   explicit Leaders(Extreme extreme) : least_(extreme == Extreme::least) {}
 
-  bool beats(T value, T leader) const {
+  bool would_take(const Block& block, ptrdiff_t result, T value) const {
+    if (block.position() == 0) return true;
+    const T leader = values_[result];
     return !(least_ ? value >= leader : value <= leader) && leader == leader;
   }
 
-  // Takes the best of one block, which is its element `index`.
-  void offer(const Block& block, ptrdiff_t result, T value, ptrdiff_t index) {
-    if (block.position() > 0 && !beats(value, values_[result])) return;
+  // `index` counts from the start of the block.
+  void take(const Block& block, ptrdiff_t result, T value, ptrdiff_t index) {
     values_[result] = value;
     indices_[result] = block.position() + index;
   }
@@ -32,19 +33,37 @@ class Leaders {
   int64_t indices_[kBand];
 };
 
+// In two chains and without branches. It may miss a NaN.
+template <typename T, typename Better>
+T best_of(const T* values, ptrdiff_t count, Better better) {
+  T even = values[0], odd = values[count - 1];
+  for (ptrdiff_t k = 0; k + 1 < count; k += 2) {
+    even = better(even, values[k]);
+    odd = better(odd, values[k + 1]);
+  }
+  return better(even, odd);
+}
+
 template <typename T>
 void search(const Band& band, Extreme extreme) {
   Leaders<T> leaders(extreme);
   for (Block block(band); block.next();) {
+    const ptrdiff_t length = block.length();
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
-      T values[kBlock];
-      read(block.run(kInput, i), values);
-      T best = values[0];
-      ptrdiff_t index = 0;
-      for (ptrdiff_t k = 1; k < block.length(); ++k) {
-        if (leaders.beats(values[k], best)) best = values[index = k];
+      T buffer[kBlock];
+      const T* const values = array_of(block.run(kInput, i), buffer);
+      T best = extreme == Extreme::least
+                   ? best_of(values, length, [](T a, T b) { return b < a ? b : a; })
+                   : best_of(values, length, [](T a, T b) { return b > a ? b : a; });
+      for (ptrdiff_t k = 0; k < length; ++k) {
+        if (values[k] != values[k]) best = values[k];
       }
-      leaders.offer(block, i, best, index);
+      if (!leaders.would_take(block, i, best)) continue;
+      ptrdiff_t index = 0;
+      while (band.has(kSecondResult) && values[index] != best && values[index] == values[index]) {
+        ++index;
+      }
+      leaders.take(block, i, best, index);
     }
   }
   leaders.store(band);
@@ -52,13 +71,21 @@ void search(const Band& band, Extreme extreme) {
 
 void search_floats(const Band& band, Extreme extreme) {
   const auto find = EDGEKERN_TUNED(extremes_of_lines);
+  const bool least = extreme == Extreme::least;
   Leaders<float> leaders(extreme);
-  float values[kBand], indices[kBand] = {};
-  for (Block block = float_blocks(band); block.next();) {
-    find(lines_of(band, block), extreme == Extreme::least, values,
-         band.has(kSecondResult) ? indices : nullptr);
-    for (ptrdiff_t i = 0; i < band.width(); ++i) {
-      leaders.offer(block, i, values[i], static_cast<ptrdiff_t>(indices[i]));
+  for (FloatLines input(band); input.next();) {
+    float values[kBand], indices[kBand];
+    const Lines& lines = input.lines();
+    const Block& block = input.block();
+    // A long line seldom has a new leader in a block, so its index is sought only then.
+    const bool looks_first = lines.count == 1 && block.position() > 0;
+    const bool has_indices = band.has(kSecondResult);
+    find(lines, least, values, has_indices && !looks_first ? indices : nullptr);
+    for (ptrdiff_t i = 0; i < lines.count; ++i) {
+      if (!leaders.would_take(block, input.first() + i, values[i])) continue;
+      if (has_indices && looks_first) find(lines, least, values, indices);
+      leaders.take(block, input.first() + i, values[i],
+                   has_indices ? static_cast<ptrdiff_t>(indices[i]) : 0);
     }
   }
   leaders.store(band);
@@ -71,9 +98,9 @@ void find_extreme(const KernelContext& context, const Tensor& self, DimSet dims,
   Reduction reduction(self, dims, indices ? Order::index : Order::memory);
   if (values) reduction.bind_results(kResult, *values);
   if (indices) reduction.bind_results(kSecondResult, *indices);
-  const auto search_band = self.dtype() == ScalarType::Float ? search_floats
-                           : is_floating(self.dtype())       ? search<double>
-                                                             : search<int64_t>;
+  const auto search_band = fits_float(self.dtype())    ? search_floats
+                           : is_floating(self.dtype()) ? search<double>
+                                                       : search<int64_t>;
   reduction.for_each_band(context, [&](const Band& band) { search_band(band, extreme); });
 }
 

@@ -2,7 +2,7 @@
 // in double precision by the pairwise update of Chan, Golub and LeVeque.
 #include "cpu/reduce/moments.h"
 
-#include "cpu/reduce/float_blocks.h"
+#include "cpu/reduce/float_lines.h"
 #include "cpu/reduce/reducers.h"
 
 namespace edgekern::cpu {
@@ -46,11 +46,13 @@ class Joiner {
 
 void measure_floats(const Band& band, Moments& moments) {
   const auto measure = EDGEKERN_TUNED(spreads_of_lines);
-  for (Block block = float_blocks(band); block.next();) {
+  for (FloatLines input(band); input.next();) {
     float pivots[kBand], residues[kBand], squares[kBand];
-    measure(lines_of(band, block), pivots, residues, squares);
-    const Joiner joiner(block, moments);
-    for (ptrdiff_t i = 0; i < band.width(); ++i) joiner.join(i, pivots[i], residues[i], squares[i]);
+    measure(input.lines(), pivots, residues, squares);
+    const Joiner joiner(input.block(), moments);
+    for (ptrdiff_t i = 0; i < input.lines().count; ++i) {
+      joiner.join(input.first() + i, pivots[i], residues[i], squares[i]);
+    }
   }
 }
 
@@ -74,17 +76,16 @@ void measure_numbers(const Band& band, int part, Moments& moments) {
 void write_variances(const Band& band, double correction) {
   const double freedom = static_cast<double>(band.elements()) - correction;
   const double nan_if_empty = band.elements() > 0 ? 0 : __builtin_nan("");
+  const double scale = 1 / (freedom < 0 ? 0 : freedom) + nan_if_empty;
   double variances[kBand] = {};
   for (int part = 0; part <= is_complex(band.dtype(kInput)); ++part) {
     Moments moments(band, part);
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
-      variances[i] += moments.squares[i];
+      variances[i] += moments.squares[i] * scale;
       moments.means[i] += nan_if_empty;
     }
     if (band.has(kSecondResult)) write(part_of(band.run(kSecondResult), part), moments.means);
   }
-  const double scale = 1 / (freedom < 0 ? 0 : freedom) + nan_if_empty;
-  for (ptrdiff_t i = 0; i < band.width(); ++i) variances[i] *= scale;
   write(band.run(kResult), variances);
 }
 
@@ -92,7 +93,7 @@ void write_variances(const Band& band, double correction) {
 
 Moments::Moments(const Band& band, int part) {
   for (ptrdiff_t i = 0; i < band.width(); ++i) means[i] = squares[i] = 0;
-  if (band.dtype(kInput) == ScalarType::Float) {
+  if (fits_float(band.dtype(kInput))) {
     measure_floats(band, *this);
   } else {
     measure_numbers(band, part, *this);

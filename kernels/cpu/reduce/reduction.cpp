@@ -85,7 +85,10 @@ void Reduction::walk(const KernelContext& context, const void* state,
   const bool has_long_lines = Band(*this).runs_along() && elements_.innermost().size >= kBlock;
   const ptrdiff_t widest = has_long_lines ? divide_up(kCachedElements, elements) : kBand;
 
-  share_work(context, results_.steps, elements, [&](Range part) {
+  // Work that gives each element an output reads it about three times.
+  const ptrdiff_t cost = data_[kOutput] ? 3 * lesser(elements, PTRDIFF_MAX / 3) : elements;
+
+  share_work(context, results_.steps, cost, [&](Range part) {
     for (ptrdiff_t first = part.first; first < part.last;) {
       const ptrdiff_t column = first % across.size;
       Band band(*this);

@@ -41,6 +41,16 @@ void read(const Run& run, T* to) {
   read_run(run.dtype, run.data, run.stride, run.count, to);
 }
 
+// The run's own memory if that is an array of T, and otherwise `buffer` with the run read into it.
+template <typename T>
+const T* array_of(const Run& run, T* buffer) {
+  if (run.dtype == dtype_of<T> && run.stride == 1) {
+    return static_cast<const T*>(static_cast<const void*>(run.data));
+  }
+  read(run, buffer);
+  return buffer;
+}
+
 template <typename T>
 void write(const Run& run, const T* from) {
   write_run(run.dtype, run.data, run.stride, run.count, from);

@@ -1,7 +1,7 @@
 // Sums, means, products and running sums.
 #include <type_traits>
 
-#include "cpu/reduce/float_blocks.h"
+#include "cpu/reduce/float_lines.h"
 #include "cpu/reduce/reducers.h"
 
 namespace edgekern::cpu {
@@ -26,49 +26,51 @@ Pair times(Pair a, Pair b) {
 void divide(double& sum, double count) { sum /= count; }
 void divide(Pair& sum, double count) { sum = {sum.real / count, sum.imag / count}; }
 
-// Reads at most kBlock elements as if they had been cast to `dtype` first.
+// At most kBlock elements as if they had been cast to `dtype` first, perhaps in `buffer`.
 template <typename T>
-void read_as(ScalarType dtype, const Run& run, T* to) {
-  // Where T holds `dtype` exactly, reading is the cast. Integers may wrap later just as well.
-  if (dtype == run.dtype || is_integer(dtype) || element_size(dtype) == sizeof(T)) {
-    return read(run, to);
-  }
+const T* cast_array(ScalarType dtype, Run run, T* buffer) {
   alignas(T) char cast[kBlock * sizeof(T)];
-  convert_run(run.dtype, run.data, run.stride, dtype, cast, 1, run.count);
-  read_run(dtype, cast, 1, run.count, to);
+  // Where T is `dtype`, reading is the cast. Integers may wrap later just as well.
+  if (dtype != run.dtype && !is_integer(dtype) && element_size(dtype) != sizeof(T)) {
+    convert_run(run.dtype, run.data, run.stride, dtype, cast, 1, run.count);
+    run = {dtype, cast, 1, run.count};
+  } else if constexpr (!std::is_same_v<T, Pair>) {
+    return array_of(run, buffer);
+  }
+  read(run, buffer);
+  return buffer;
 }
 
-// Adds a block by itself, in two chains, which is both faster and more accurate than one long one.
+// Adds a block by itself, in four chains, which is both faster and more accurate than one long one.
 template <typename T>
 T sum_of(const T* values, ptrdiff_t count) {
-  if (count == 1) return values[0];
-  T even = values[0], odd = values[1];
-  for (ptrdiff_t i = 2; i + 1 < count; i += 2) {
-    even = plus(even, values[i]);
-    odd = plus(odd, values[i + 1]);
+  T a{}, b{}, c{}, d{};
+  for (; count >= 4; count -= 4, values += 4) {
+    a = plus(a, values[0]);
+    b = plus(b, values[1]);
+    c = plus(c, values[2]);
+    d = plus(d, values[3]);
   }
-  if (count % 2) even = plus(even, values[count - 1]);
-  return plus(even, odd);
+  for (ptrdiff_t k = 0; k < count; ++k) a = plus(a, values[k]);
+  return plus(plus(a, b), plus(c, d));
 }
 
 template <typename T>
 void accumulate(const Band& band, Total total, ScalarType dtype, T* totals) {
   for (Block block(band); block.next();) {
+    const ptrdiff_t length = block.length();
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
-      T values[kBlock];
-      read_as(dtype, block.run(kInput, i), values);
+      T buffer[kBlock], so_far = totals[i];
+      const T* const values = cast_array(dtype, block.run(kInput, i), buffer);
       if (total == Total::product) {
-        T product = totals[i];
-        for (ptrdiff_t k = 0; k < block.length(); ++k) product = times(product, values[k]);
-        totals[i] = product;
+        for (ptrdiff_t k = 0; k < length; ++k) so_far = times(so_far, values[k]);
       } else if (total == Total::running_sum) {
-        T sum = totals[i];
-        for (ptrdiff_t k = 0; k < block.length(); ++k) values[k] = sum = plus(sum, values[k]);
-        totals[i] = sum;
-        write(block.run(kOutput, i), values);
+        for (ptrdiff_t k = 0; k < length; ++k) buffer[k] = so_far = plus(so_far, values[k]);
+        write(block.run(kOutput, i), buffer);
       } else {
-        totals[i] = plus(totals[i], sum_of(values, block.length()));
+        so_far = plus(so_far, sum_of(values, length));
       }
+      totals[i] = so_far;
     }
   }
 }
@@ -95,25 +97,25 @@ void total_band(const Band& band, Total total, ScalarType dtype) {
 
 void add_floats(const Band& band, double scale) {
   const auto add_up = EDGEKERN_TUNED(sum_lines);
+  const ptrdiff_t width = band.width();
   double totals[kBand];
-  for (ptrdiff_t i = 0; i < band.width(); ++i) totals[i] = 0;
-  for (Block block = float_blocks(band); block.next();) {
-    float sums[kBand];
-    add_up(lines_of(band, block), sums);
-    for (ptrdiff_t i = 0; i < band.width(); ++i) totals[i] += static_cast<double>(sums[i]);
+  float sums[kBand];
+  for (FloatLines input(band); input.next();) {
+    const ptrdiff_t first = input.first(), last = first + input.lines().count;
+    add_up(input.lines(), sums + first);
+    const bool continues = input.block().position() > 0;
+    for (ptrdiff_t i = first; i < last; ++i) totals[i] = (continues ? totals[i] : 0) + sums[i];
   }
-  const Run out = band.run(kResult);
-  auto* const to = static_cast<float*>(static_cast<void*>(out.data));
-  for (ptrdiff_t i = 0; i < out.count; ++i) {
-    to[i * out.stride] = static_cast<float>(totals[i] * scale);
-  }
+  for (ptrdiff_t i = 0; i < width; ++i) sums[i] = static_cast<float>(totals[i] * scale);
+  write(band.run(kResult), sums);
 }
 
 void reduce(const KernelContext& context, const Tensor& self, DimSet dims, Total total,
             const Tensor& out) {
   const ScalarType dtype = out.dtype();
   const bool adds_floats =
-      total <= Total::mean && dtype == ScalarType::Float && self.dtype() == dtype;
+      total <= Total::mean && self.numel() > 0 && compute_dtype(dtype) == ScalarType::Float &&
+      (self.dtype() == dtype || (dtype == ScalarType::Float && fits_float(self.dtype())));
   Reduction(self, dims)
       .bind_results(total == Total::running_sum ? kOutput : kResult, out)
       .for_each_band(context, [&](const Band& band) {

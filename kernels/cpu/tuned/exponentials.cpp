@@ -73,9 +73,9 @@ float exponentiate_line(const float* from, float* to, ptrdiff_t size, float peak
 }
 
 void softmax_rows(const float* from, float* to, ptrdiff_t size, ptrdiff_t rows, bool logarithm) {
-  const ptrdiff_t together = lesser(kRowsAtOnce, divide_up(kCachedFloats, size));
+  const ptrdiff_t together = kForSize ? 1 : lesser(kRowsAtOnce, divide_up(kCachedFloats, size));
   for (ptrdiff_t first = 0; first < rows; first += together) {
-    const ptrdiff_t count = lesser(together, rows - first);
+    const ptrdiff_t count = kForSize ? 1 : lesser(together, rows - first);
     const auto start = [=](ptrdiff_t i) EDGEKERN_INLINE_LAMBDA { return (first + i) * size; };
     float peaks[kRowsAtOnce], sums[kRowsAtOnce];
     for (ptrdiff_t i = 0; i < count; ++i) peaks[i] = peak_of(from + start(i), size);

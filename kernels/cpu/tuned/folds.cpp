@@ -2,9 +2,24 @@
 #include "cpu/tuned/folds.h"
 
 #include "cpu/tuned/prelude.h"
+#include "tile/floats.h"
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
+
+// Up to this length, a line is done sooner without a vector, whose lanes would have to be added up.
+constexpr ptrdiff_t kShort = 4;
+
+// Adds term(k) for each k below a short length, without a loop.
+template <typename Term>
+EDGEKERN_INLINE float short_sum(ptrdiff_t length, const Term& term) {
+  float sum = 0;
+  EDGEKERN_UNROLL
+  for (ptrdiff_t k = 0; k < kShort; ++k) {
+    if (k < length) sum += term(k);
+  }
+  return sum;
+}
 
 // The lanes hold neighbouring elements of one line.
 struct Along {
@@ -72,6 +87,13 @@ EDGEKERN_INLINE Floats sum_of(const Walker& walker) {
 }  // namespace
 
 void sum_lines(const Lines& lines, float* sums) {
+  if (kLanes > 1 && lines.values.column_stride == 1 && lines.length <= kShort) {
+    for (ptrdiff_t line = 0; line < lines.count; ++line) {
+      const float* const from = corner(lines.values, line, 0).data;
+      sums[line] = short_sum(lines.length, [=](ptrdiff_t k) { return from[k]; });
+    }
+    return;
+  }
   fold_lines(lines,
              [=](auto walker) EDGEKERN_INLINE_LAMBDA { walker.store(sum_of(walker), sums); });
 }
@@ -116,12 +138,25 @@ void extremes_of_lines(const Lines& lines, bool least, float* values, float* ind
 void distances_to_lines(const Lines& lines, const float* origin, bool euclidean, float* distances) {
   for (ptrdiff_t line = 0; line < lines.count; ++line) {
     const float* const point = corner(lines.values, line, 0).data;
-    Floats sum = 0.0f;
-    for_each_vector(lines.length, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
-      const Floats gap = abs(load_some(point + i, lanes) - load_some(origin + i, lanes));
-      sum = fma(gap, euclidean ? gap : 1.0f, sum);
-    });
-    distances[line] = euclidean ? __builtin_sqrtf(reduce_sum(sum)) : reduce_sum(sum);
+    float total;
+    if (kLanes > 1 && lines.length <= kShort) {
+      total = short_sum(lines.length, [=](ptrdiff_t k) {
+        const float gap = point[k] - origin[k];
+        return euclidean ? gap * gap : __builtin_fabsf(gap);
+      });
+    } else {
+      Floats sum = 0.0f;
+      for_each_vector(lines.length, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
+        const Floats gap = abs(load_some(point + i, lanes) - load_some(origin + i, lanes));
+        sum = fma(gap, euclidean ? gap : 1.0f, sum);
+      });
+      total = reduce_sum(sum);
+    }
+    distances[line] = total;
+  }
+  if (euclidean) {
+    map_line(distances, distances, lines.count,
+             [](Floats x) EDGEKERN_INLINE_LAMBDA { return tile::floats::sqrt(x); });
   }
 }
 

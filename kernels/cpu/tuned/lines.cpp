@@ -1,6 +1,7 @@
 #include "cpu/tuned/lines.h"
 
 #include "cpu/tuned/prelude.h"
+#include "tile/floats.h"
 
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 namespace {
@@ -8,22 +9,23 @@ namespace {
 // So many channels' factors are held on the stack at once.
 constexpr ptrdiff_t kChunk = kLanes > 4 ? 16 * kLanes : 64;
 
-EDGEKERN_INLINE Floats square_root(Floats x) {
-  float lanes[kLanes];
-  x.store(lanes);
-  for (float& lane : lanes) lane = __builtin_sqrtf(lane);
-  return Floats::load(lanes);
-}
-
 // With fixed statistics, batch norm is one multiply-add for each channel.
 struct Factors {
   Factors(const BatchNorm& norm, Range channels) {
+    if constexpr (kForSize) {
+      for (ptrdiff_t c = channels.first, i = 0; c < channels.last; ++c, ++i) {
+        scales[i] =
+            (norm.weight ? norm.weight[c] : 1) / __builtin_sqrtf(norm.variance[c] + norm.epsilon);
+        shifts[i] = (norm.bias ? norm.bias[c] : 0) - norm.mean[c] * scales[i];
+      }
+      return;
+    }
     for (ptrdiff_t c = channels.first, i = 0; c < channels.last; c += kLanes, i += kLanes) {
       const auto load = [&](const float* values, float absent) EDGEKERN_INLINE_LAMBDA {
         return values ? load_some(values + c, channels.last - c) : absent;
       };
       const Floats scale =
-          load(norm.weight, 1) / square_root(load(norm.variance, 1) + norm.epsilon);
+          load(norm.weight, 1) / tile::floats::sqrt(load(norm.variance, 1) + norm.epsilon);
       scale.store(scales + i);
       (load(norm.bias, 0) - load(norm.mean, 0) * scale).store(shifts + i);
     }
@@ -39,7 +41,7 @@ void scale_planes(const float* from, float* to, const Factors& factors, ptrdiff_
     const auto apply = [=](Floats x) EDGEKERN_INLINE_LAMBDA { return fma(x, scale, shift); };
     // A store that straddles two cache lines costs twice as much.
     const auto misfit = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(to) / 4 % kLanes);
-    const ptrdiff_t head = misfit > 0 && size >= 8 * kLanes ? kLanes - misfit : 0;
+    const ptrdiff_t head = !kForSize && misfit > 0 && size >= 8 * kLanes ? kLanes - misfit : 0;
     if (head > 0) store_some(apply(load_some(from, head)), to, head);
     map_line(from + head, to + head, size - head, apply);
   }
@@ -48,7 +50,8 @@ void scale_planes(const float* from, float* to, const Factors& factors, ptrdiff_
 EDGEKERN_INLINE void scale_pixel(const float* from, float* to, const Factors& factors,
                                  ptrdiff_t channels) {
   for_each_vector(channels, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
-    const Floats scale = Floats::load(factors.scales + i), shift = Floats::load(factors.shifts + i);
+    const Floats scale = load_some(factors.scales + i, lanes),
+                 shift = load_some(factors.shifts + i, lanes);
     store_some(fma(load_some(from + i, lanes), scale, shift), to + i, lanes);
   });
 }

@@ -25,7 +25,7 @@ struct Normalization {
   ptrdiff_t rows, columns;
 };
 
-// In batch_norm_part, `from` and `to` may be the same memory.
+// `from` and `to` may be the same memory.
 EDGEKERN_FOR_EACH_ISA(void batch_norm_part(const float* from, float* to, const BatchNorm& norm,
                                            const ChannelPart& part);
                       void normalize_rows(const Normalization& work);)

@@ -102,31 +102,42 @@ void average_interleaved(const PoolWindow& window, float divisor, float* to, ptr
 }
 
 // Vectors run along the window's rows, or along all of a small one whose rows follow on each other.
-void average_planar(const PoolWindow& window, float divisor, float* to, ptrdiff_t to_stride) {
+void average_planar(const PoolWindow& given, float divisor, float* to, ptrdiff_t to_stride) {
+  const PoolWindow window = given;
   const ptrdiff_t step = window.values.column_stride;
   const bool is_one_line = window.values.row_stride == window.columns * step &&
                            window.rows * window.columns <= 256 * kLanes;
   const ptrdiff_t lines = is_one_line ? 1 : window.rows;
   const ptrdiff_t count = is_one_line ? window.rows * window.columns : window.columns;
+  const bool uses_vectors = kLanes > 1 && step == 1 && count > 4;
   for (ptrdiff_t c = 0; c < window.channels; ++c) {
-    Floats sum = 0.0f;
-    for (ptrdiff_t y = 0; y < lines; ++y) {
-      const float* const line = corner(window.values, y, 0).data + c * window.channel_stride;
-      Floats line_sum = 0.0f;
-      for (ptrdiff_t x = 0; x < count; x += kLanes) {
-        line_sum += step == 1 ? load_some(line + x, count - x)
-                              : load_strided(line + x * step, step, count - x);
+    const auto line = [&](ptrdiff_t y) EDGEKERN_INLINE_LAMBDA {
+      return corner(window.values, y, 0).data + c * window.channel_stride;
+    };
+    float total = 0;
+    if (uses_vectors) {
+      Floats sum = 0.0f;
+      for (ptrdiff_t y = 0; y < lines; ++y) {
+        Floats line_sum = 0.0f;
+        for (ptrdiff_t x = 0; x < count; x += kLanes) line_sum += load_some(line(y) + x, count - x);
+        sum += line_sum;
       }
-      sum += line_sum;
+      total = reduce_sum(sum);
+    } else {
+      for (ptrdiff_t y = 0; y < lines; ++y) {
+        float line_sum = 0;
+        for (ptrdiff_t x = 0; x < count; ++x) line_sum += line(y)[x * step];
+        total += line_sum;
+      }
     }
-    to[c * to_stride] = reduce_sum(sum) / divisor;
+    to[c * to_stride] = total / divisor;
   }
 }
 
 }  // namespace
 
 void average_channels(const PoolWindow& window, float divisor, float* to, ptrdiff_t to_stride) {
-  const bool is_interleaved = kLanes > 1 && window.channel_stride == 1;
+  const bool is_interleaved = !kForSize && kLanes > 1 && window.channel_stride == 1;
   (is_interleaved ? average_interleaved : average_planar)(window, divisor, to, to_stride);
 }
 

@@ -7,14 +7,15 @@ namespace {
 template <typename T>
 void pool_strip(const Images& in, const AveragePool& pool, const Images& out, const Strip& strip) {
   Blend<T> blend(in, out, strip);
-  for_each_pixel(out, strip, [&](ptrdiff_t y, ptrdiff_t x) {
-    const auto [rows, columns, divisor] = window_at(pool, y, x);
-    for (ptrdiff_t i = 0; i < rows.count; ++i) {
-      for (ptrdiff_t j = 0; j < columns.count; ++j) blend.add(rows.first + i, columns.first + j, 1);
-    }
-    blend.divide(static_cast<T>(divisor));
-    blend.store(y, x);
-  });
+  for_each_window(pool, strip,
+                  [&](ptrdiff_t y, ptrdiff_t x, Span rows, Span columns, int64_t divisor) {
+                    for (ptrdiff_t i = 0; i < rows.count; ++i) {
+                      for (ptrdiff_t j = 0; j < columns.count; ++j)
+                        blend.add(rows.first + i, columns.first + j, 1);
+                    }
+                    blend.divide(static_cast<T>(divisor));
+                    blend.store(y, x);
+                  });
 }
 
 }  // namespace

@@ -91,12 +91,17 @@ void scatter_plane(const Images& values, const Images& indices, const Images& ou
                    ptrdiff_t channel) {
   T* const plane = out.at<T>(image, channel, 0, 0);
   const bool rows_follow = out.row_stride == out.width * out.column_stride;
-  for_each_pixel(values, {image, {}, {0, values.height}}, [&](ptrdiff_t y, ptrdiff_t x) {
-    const auto index = static_cast<ptrdiff_t>(*indices.at<int64_t>(image, channel, y, x));
-    T& sum = plane[rows_follow ? index * out.column_stride
-                               : out.offset(0, 0, index / out.width, index % out.width)];
-    sum = sum + *values.at<T>(image, channel, y, x);
-  });
+  const ptrdiff_t width = values.width, step = out.column_stride;
+  for (ptrdiff_t y = 0; y < values.height; ++y) {
+    const T* const from = values.at<T>(image, channel, y, 0);
+    const int64_t* const where = indices.at<int64_t>(image, channel, y, 0);
+    for (ptrdiff_t x = 0; x < width; ++x) {
+      const auto index = static_cast<ptrdiff_t>(where[x * indices.column_stride]);
+      T& sum = plane[rows_follow ? index * step
+                                 : out.offset(0, 0, index / out.width, index % out.width)];
+      sum = sum + from[x * values.column_stride];
+    }
+  }
 }
 
 }  // namespace

@@ -24,12 +24,21 @@ void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tenso
 
 // What the two engines of each pooling share.
 
-struct AverageWindow {
-  Span rows, columns;
-  int64_t divisor;
-};
+Span average_span(const PoolAxis& axis, bool adaptive, ptrdiff_t position);
 
-AverageWindow window_at(const AveragePool& pool, ptrdiff_t y, ptrdiff_t x);
+// Calls visit(y, x, rows, columns, divisor) for each pixel of a strip.
+template <typename Visit>
+void for_each_window(const AveragePool& pool, const Strip& strip, const Visit& visit) {
+  for (ptrdiff_t y = strip.rows.first; y < strip.rows.last; ++y) {
+    const Span rows = average_span(pool.height, pool.adaptive, y);
+    for (ptrdiff_t x = 0; x < pool.width.output; ++x) {
+      const Span columns = average_span(pool.width, pool.adaptive, x);
+      const int64_t count = pool.count_padding ? rows.padded_count * columns.padded_count
+                                               : int64_t{rows.count} * columns.count;
+      visit(y, x, rows, columns, pool.divisor ? pool.divisor : count);
+    }
+  }
+}
 
 // About how many elements one output reads.
 inline ptrdiff_t cost_of(const Pool& pool) {

@@ -102,13 +102,22 @@ struct Resizing {
 };
 
 void copy_nearest_pixels(const Resizing<float>& work, const Strip& strip) {
-  const auto bytes = static_cast<size_t>(length(strip.channels) * work.in.bytes);
-  for_each_pixel(work.out, strip, [&](ptrdiff_t y, ptrdiff_t x) {
-    __builtin_memcpy(work.out.address(strip.image, strip.channels.first, y, x),
-                     work.in.address(strip.image, strip.channels.first, work.rows.nearest(y),
-                                     work.columns.nearest(x)),
-                     bytes);
-  });
+  const Images &in = work.in, &out = work.out;
+  const auto bytes = static_cast<size_t>(in.channels * in.bytes);
+  const char* last_from = nullptr;
+  for (ptrdiff_t y = strip.rows.first; y < strip.rows.last; ++y) {
+    const char* const from = in.address(strip.image, 0, work.rows.nearest(y), 0);
+    char* const to = out.address(strip.image, 0, y, 0);
+    if (from == last_from && out.column_stride == out.channels) {
+      __builtin_memcpy(to, to - out.row_stride * out.bytes, bytes * static_cast<size_t>(out.width));
+      continue;
+    }
+    for (ptrdiff_t x = 0; x < out.width; ++x) {
+      __builtin_memcpy(to + x * out.column_stride * out.bytes,
+                       from + work.columns.nearest(x) * in.column_stride * in.bytes, bytes);
+    }
+    last_from = from;
+  }
 }
 
 template <ptrdiff_t Bytes>

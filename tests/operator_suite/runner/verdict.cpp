@@ -70,8 +70,8 @@ bool is_near(const Slot& slot, double actual, double expected) {
 
 bool agrees(const Slot& slot, std::string_view actual, size_t i) {
   if (!is_floating(part_of(slot.dtype))) {
-    const int64_t value = integer_at(slot, actual, i);
-    return value == integer_at(slot, slot.expected, i) ||
+    const int64_t value = integer_at(slot, actual, i), wanted = integer_at(slot, slot.expected, i);
+    return value == wanted || (slot.atol > 0 && is_near(slot, value, wanted)) ||
            (!slot.precise.empty() && value == integer_at(slot, slot.precise, i));
   }
   const double value = real_at(slot, actual, i);

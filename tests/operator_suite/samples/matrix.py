@@ -1,4 +1,4 @@
-"""Matrix products, convolution, pooling and resampling."""
+"""Matrix products and convolution."""
 
 import contextlib
 
@@ -16,15 +16,6 @@ ACTIVATIONS = {
     "silu": F.silu,
     "tanh": F.tanh,
 }
-
-
-@samples("avg_pool2d.out")
-def avg_pool2d(draw):
-    x = draw.tensor(*draw.sizes(draw.rarely(draw.randint(3, 4), 2, 5), 10), special=True)
-    stride = draw.per_axis(2, 1, 4) if draw.random() < 0.8 else []
-    padding = draw.per_axis(2, 0, draw.randint(0, 2))
-    divisor = draw.rarely(draw.choice([None, None, 3, -2]), 0)
-    return [x, draw.per_axis(2, 1, 5), stride, padding, draw.flag(), draw.flag(), divisor]
 
 
 @samples("addmm.out")
