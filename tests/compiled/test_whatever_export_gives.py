@@ -13,7 +13,7 @@ from torch.export import Dim
 
 from edgekern.errors import KernelError
 from support.compiled import Function, Program, assert_close, compiled
-from support.programs import export_program
+from support.programs import call, export_program, tensor, write_program
 
 randn = torch.randn
 
@@ -29,19 +29,6 @@ class Cache(nn.Module):
         self.keys[:, position] = key
         self.primed.add_(key.sum((0, 1)))
         return self.keys.view(12, 5) @ self.primed, before
-
-
-class Swap(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("primed_a", torch.ones(3))
-        self.register_buffer("b", torch.zeros(3))
-
-    def forward(self, x):
-        old = self.primed_a.clone()
-        self.primed_a.copy_(self.b)
-        self.b.copy_(old + x)
-        return old
 
 
 def changes_its_input(x, y):
@@ -99,12 +86,12 @@ def cases():
         "fixed": (Function(lambda x, k, on: x * k if on else x), (randn(3), 2.5, True)),
         "number": (Function(lambda x, k: x + k), (randn(3), 4), ((None, Dim.DYNAMIC),)),
         "cache": (Cache(), (torch.tensor([0]), randn(2, 1, 5))),
-        "swap": (Swap(), (randn(3),)),
         "changes its input": (Function(changes_its_input), (randn(3), randn(3))),
         "layers": (layers, (randn(1, 5, 4),), ({1: rows},)),
         "sizes": (Function(sizes), (randn(5, 4), randn(2, 4)), (({0: rows}, None),)),
         "branch": (Function(branch), (randn(3, 4), randn(3, 4))),
-        "mapped": (Function(mapped), (randn(5, 3), randn(3)), (({0: rows}, None),)),
+        # Export plans a map's input for the example's sizes, whatever the bound.
+        "mapped": (Function(mapped), (randn(9, 3), randn(3)), (({0: rows}, None),)),
         "scanned": (Function(scanned), (randn(3), randn(4, 3))),
         "nonzero": (Function(lambda x: (x > 0).nonzero() * 2), (randn(4, 3),)),
         "counted": (Function(counted), (randn(6, 2), torch.tensor(3))),
@@ -150,7 +137,6 @@ def test_constant_methods(program):
 
 def test_buffers_last_from_call_to_call(program):
     check(program, "cache", *[(torch.tensor([i]), randn(2, 1, 5)) for i in (0, 1, 5, 1)])
-    check(program, "swap", *[(randn(3),) for _ in range(4)])
 
 
 def test_sizes_change_from_call_to_call(program):
@@ -222,3 +208,18 @@ def test_external_weights_and_buffers_that_methods_share(tmp_path):
     first, _, last = program.calls([("add", (x,)), ("set", (y,)), ("add", (x,))])
     assert_close(first, add.linear(x))
     assert_close(last, y + add.linear(x))
+
+
+def test_buffers_that_take_each_others_values(tmp_path):
+    x, a, b, total, out = (tensor(sizes=[3]) for _ in range(5))
+    calls = [
+        call("aten::add.out", a, x, 1, total),
+        call("aten::mul.out", a, b, out),
+        ("aten::copy_", (a, b, False, a)),
+        ("aten::copy_", (b, total, False, b)),
+    ]
+    program = Program(write_program(tmp_path / "m.pte", calls, inputs=[x], outputs=[out]))
+    inputs, a, b = randn(5, 3), torch.zeros(3), torch.zeros(3)
+    for x, outputs in zip(inputs, program.calls([("forward", [x]) for x in inputs]), strict=True):
+        assert_close(outputs, a * b)
+        a, b = b, a + x
