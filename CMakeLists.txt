@@ -9,7 +9,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 if(EDGEKERN_SANITIZE)
   set(EDGEKERN_DEBUG_CHECKS ON)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -9,7 +9,7 @@ TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
                 -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench aten-table clean
+.PHONY: demo test lint format bench aten-table operators-page clean
 
 demo: .venv-demo/ready
 	$(DEMO)/cmake -S examples/demo -B build/demo -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -40,6 +40,10 @@ bench: .venv/ready
 aten-table: .venv/ready
 	$(DEV)/python -m edgekern.declarations.aten > yaml/aten_schemas.txt.new
 	mv yaml/aten_schemas.txt.new yaml/aten_schemas.txt
+
+operators-page: .venv/ready
+	$(DEV)/python tools/operators_page.py > docs/operators.md.new
+	mv docs/operators.md.new docs/operators.md
 
 clean:
 	rm -rf build dist .venv .venv-demo

@@ -51,7 +51,9 @@ function(_edgekern_add_registry_sources dir outputs_variable)
   set(python "${dir}/${name}/python")
   _edgekern_registry_outputs("${dir}/${name}" headers sources)
   target_sources(${name} PRIVATE ${sources} ${headers})
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL})
+  # The built-in entry points rely on NaN and infinity, as the kernels behind them do.
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${_EDGEKERN_DEFAULT_LEVEL}
+    -fno-fast-math)
   set(programs programs.cpp programs_2.cpp programs_3.cpp programs_4.cpp)
   _edgekern_add_python_kernels("${python}" "${programs}")
   list(TRANSFORM programs PREPEND "${python}/")

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from operator_suite import declared, replay  # noqa: E402
+from support.toolchains import TOOLCHAINS  # noqa: E402
 
 
 def main():
@@ -17,9 +18,9 @@ def main():
     parser.add_argument(
         "patterns", nargs="+", help="such as add, add.out, 'bitwise_*', or a file: quantized.yaml"
     )
-    parser.add_argument("--toolchain", choices=replay.TOOLCHAINS, default="native")
-    parser.add_argument("--isa", default="auto", help="one instruction set builds sooner than all")
-    parser.add_argument("--folder", type=Path, default=ROOT / "build/operators")
+    parser.add_argument("--toolchain", choices=TOOLCHAINS, default="native")
+    parser.add_argument("--isa", help="one instruction set builds sooner than all")
+    parser.add_argument("--folder", type=Path, default=ROOT / "build/suite")
     parser.add_argument("--show", default="3", help="how many failures to list for each operator")
     options = parser.parse_args()
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # Odd samples make it warn.

@@ -1,15 +1,13 @@
-"""Calls the built-in kernels on torch tensors, through a generated registry and the C API."""
+"""Calls the transformer kernels on torch tensors, through a generated registry and the C API."""
 
 import ctypes as c
-import json
 
 import pytest
 import torch
 
 from edgekern.native.c_api import Value
-from support import transformer
 from support.boxed import Stored, boxed
-from support.tools import cmake_build, edgekern, write
+from support.tools import ROOT, cmake_build, write
 
 # A Debug build with -ffast-math: the kernels must keep their own flags.
 PROJECT = """
@@ -18,7 +16,7 @@ project(builtin LANGUAGES C CXX)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-g0 -Wall -Wextra -Werror -ffast-math)
 find_package(edgekern CONFIG REQUIRED)
-edgekern_add_registry(ops YAML builtin OPS ${OPS})
+edgekern_add_registry(ops YAML "${LIBRARY}")
 add_library(plugin SHARED plugin.c)
 target_link_libraries(plugin PRIVATE ops m)
 target_link_options(plugin PRIVATE -Wl,--no-undefined)
@@ -39,31 +37,15 @@ edgekern_error call(const char* name, edgekern_value* args, size_t count) {
 """
 
 
-def _build(source, operators, *options):
-    write(source / "CMakeLists.txt", PROJECT)
-    write(source / "plugin.c", PLUGIN)
-    selection = f"-DOPS={';'.join(sorted(operators))}"
-    cmake_build(source, source / "build", "-DCMAKE_BUILD_TYPE=Debug", selection, *options)
-    return source / "build"
-
-
-@pytest.fixture(scope="session")
-def builtin_build(tmp_path_factory):
-    """All but the transformer operators, which take long to build for every instruction set."""
-    listed = {entry["op"] for entry in json.loads(edgekern("list", "builtin", "--json").stdout)}
-    return _build(tmp_path_factory.mktemp("builtin"), listed - set(transformer.OPERATORS))
-
-
-@pytest.fixture(scope="session")
-def kernel(builtin_build):
-    return _caller(builtin_build)
-
-
 @pytest.fixture(scope="session")
 def transformer_kernel(tmp_path_factory):
     """On the generic path, since launches from Python cover this machine's."""
     source = tmp_path_factory.mktemp("transformer")
-    return _caller(_build(source, transformer.OPERATORS, "-DEDGEKERN_ISA=generic"))
+    write(source / "CMakeLists.txt", PROJECT)
+    write(source / "plugin.c", PLUGIN)
+    library = f"-DLIBRARY={ROOT / 'yaml/builtin/transformer.yaml'}"
+    cmake_build(source, source / "build", "-DCMAKE_BUILD_TYPE=Debug", "-DEDGEKERN_ISA=generic", library)
+    return _caller(source / "build")
 
 
 def _caller(build):

@@ -4,18 +4,21 @@ import re
 
 import pytest
 
+from operator_suite import declared, replay
 from support.tools import run
 
+LIBRARIES = ("edgekern_kernels", "edgekern_launch", "ops")
 # What a compiler may call in freestanding code, and a few functions of libm.
 OUTSIDE = {"memcmp", "memcpy", "memmove", "memset", "strlen", "__stack_chk_fail"}
 OUTSIDE |= {"exp", "floor", "floorf", "log", "pow", "powf", "sqrt", "sqrtf"}
 
 
 @pytest.fixture(scope="module")
-def symbols(builtin_build):
+def symbols(shared_folder):
     """The object file, nm's letter and the name of each symbol."""
-    (library,) = builtin_build.rglob("libedgekern_kernels.a")
-    listing = run("nm", "--print-file-name", "--demangle", library).stdout
+    build = replay.build(shared_folder, "native", sorted(declared.operators()))
+    libraries = [next(build.rglob(f"lib{name}.a")) for name in LIBRARIES]
+    listing = run("nm", "--print-file-name", "--demangle", *libraries).stdout
     found = re.findall(r"([^:\n]+):[0-9a-f ]+ (\w) (.+)$", listing, re.MULTILINE)
     assert len(found) > 50
     return found

@@ -1,49 +1,15 @@
 """Keeps recorded cases and built runners in a folder, and runs the ones on the others."""
 
-import fcntl
 import hashlib
 import json
 import os
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from operator_suite import declared
-from support.tools import cmake_build, require_tool, run
+from support import toolchains
+from support.tools import run
 
 _HERE = Path(__file__).parent
-
-
-@dataclass(frozen=True)
-class Toolchain:
-    options: tuple = ()
-    # Each with its Debian package.
-    tools: tuple = ()
-    emulator: tuple = ()
-
-
-TOOLCHAINS = {
-    "native": Toolchain(),
-    "sanitizers": Toolchain(("-DSANITIZE=ON",)),
-    "clang": Toolchain(("-DCMAKE_CXX_COMPILER=clang++",), (("clang++", "clang"),)),
-    "aarch64": Toolchain(
-        (
-            *("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"),
-            *("-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++", "-DCMAKE_EXE_LINKER_FLAGS=-static"),
-        ),
-        (("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu"), ("qemu-aarch64", "qemu-user")),
-        ("qemu-aarch64",),
-    ),
-}
-
-
-@contextmanager
-def _locked(folder):
-    """Test processes share the folders."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield folder
 
 
 def case_path(folder, name):
@@ -54,7 +20,7 @@ def record(folder, names):
     """Records the cases that are stale. Returns each operator's faults of declaration."""
     sources = b"".join(path.read_bytes() for path in sorted(_HERE.rglob("*.py")))
     faults = {}
-    with _locked(folder / "cases"):
+    with toolchains.locked(folder / "cases"):
         for name in names:
             operator, path = declared.library()[name], case_path(folder, name)
             patterns = [kernel.pattern for kernel in operator.kernels]
@@ -71,18 +37,14 @@ def record(folder, names):
     return faults
 
 
-def build(folder, toolchain, names, isa="auto"):
+def build(folder, toolchain, names, isa=None):
     """Builds the runner with these operators, or brings it up to date. Returns its folder."""
-    for tool, package in TOOLCHAINS[toolchain].tools:
-        require_tool(tool, package)
-    options = (f"-DOPS={';'.join(names)}", f"-DEDGEKERN_ISA={isa}", *TOOLCHAINS[toolchain].options)
-    with _locked(folder / f"{toolchain}-{isa}") as place:
-        cmake_build(_HERE / "runner", place, *options)
-    return place
+    selection = f"-DEDGEKERN_TEST_OPS={';'.join(names)}"
+    return toolchains.build(folder, toolchain, "operator_runner", selection, isa=isa)
 
 
-def replay(folder, toolchain, names, isa="auto", options=()):
+def replay(folder, toolchain, names, isa=None, options=()):
     """The runner's process, whose output lists the cases that fail."""
-    runner = build(folder, toolchain, names, isa) / "runner"
+    runner = build(folder, toolchain, names, isa) / "operator_runner"
     paths = [case_path(folder, name) for name in names]
-    return run(*TOOLCHAINS[toolchain].emulator, runner, *options, *paths, status=None)
+    return run(*toolchains.TOOLCHAINS[toolchain].emulator, runner, *options, *paths, status=None)

@@ -65,9 +65,13 @@ def write(path, text):
     return path
 
 
-def cmake_build(source, build, *options, generator="Ninja"):
-    """Configures a project that finds this checkout's package, and builds it."""
+def cmake_configure(source, build, *options, generator="Ninja"):
+    """Configures a project that finds this checkout's package."""
     package = f"-Dedgekern_DIR={ROOT / 'cmake'}"
     python = f"-DEDGEKERN_PYTHON={sys.executable}"
     run("cmake", "-S", source, "-B", build, "-G", generator, package, python, *options)
+
+
+def cmake_build(source, build, *options, generator="Ninja"):
+    cmake_configure(source, build, *options, generator=generator)
     return run("cmake", "--build", build)

@@ -15,12 +15,8 @@ endforeach()
 edgekern_add_registry(table YAML pointwise.yaml)
 target_link_libraries(kernels_layers_test PRIVATE table)
 
-# Sanitizers take ten times as long to instrument the unrolled loops of an optimised build.
 if(EDGEKERN_SANITIZE)
-  get_target_property(sources edgekern_kernels SOURCES)
-  list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/kernels/" REGEX "^cpu/")
-  set_property(SOURCE ${sources} TARGET_DIRECTORY edgekern_kernels APPEND PROPERTY
-    COMPILE_OPTIONS -O0)
+  edgekern_unoptimised(edgekern_kernels)
 endif()
 
 # This test compiles exp itself, as the library would.
@@ -31,7 +27,7 @@ foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS)
 endforeach()
 
 if(EDGEKERN_EMULATE_AVX512)
-  foreach(target edgekern_kernels edgekern_launch kernels_math_test table)
+  foreach(target edgekern_kernels edgekern_launch kernels_math_test ops table)
     target_include_directories(${target} PRIVATE emulated_avx512)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "_avx512\\.cpp$")

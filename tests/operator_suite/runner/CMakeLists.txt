@@ -1,31 +1,15 @@
-cmake_minimum_required(VERSION 3.28)
-project(operator_suite LANGUAGES CXX)
+set(EDGEKERN_TEST_OPS "" CACHE STRING "The built-in operators that operator_runner can replay")
+edgekern_add_registry(ops YAML builtin OPS ${EDGEKERN_TEST_OPS})
 
-option(SANITIZE "Build with ASan and UBSan" OFF)
-add_compile_options(-Wall -Wextra -Werror)
-if(SANITIZE)
-  set(EDGEKERN_DEBUG_CHECKS ON)
-  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1)
-  add_link_options(-fsanitize=address,undefined)
-endif()
-
-find_package(edgekern CONFIG REQUIRED)
 find_package(Threads REQUIRED)
-edgekern_add_registry(ops YAML builtin OPS ${OPS})
+add_executable(operator_runner cases.cpp main.cpp placement.cpp verdict.cpp)
+target_link_libraries(operator_runner PRIVATE ops Threads::Threads)
+# The runner's own loops need no sanitizers, and would take most of the time with them.
+target_compile_options(operator_runner PRIVATE -O2 -fno-fast-math -fno-sanitize=all)
+target_link_options(operator_runner PRIVATE -fno-fast-math)
+set_target_properties(operator_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-add_executable(runner cases.cpp main.cpp placement.cpp verdict.cpp)
-target_compile_options(runner PRIVATE -O2)
-target_link_libraries(runner PRIVATE ops Threads::Threads)
-
-if(SANITIZE)
-  # The runner's own loops need no checks, and would take most of the time.
-  target_compile_options(runner PRIVATE -fno-sanitize=all)
-  target_compile_definitions(runner PRIVATE SANITIZE)
-  # Sanitizers take ten times as long to instrument the unrolled loops of an optimised build.
-  foreach(target ops edgekern_kernels)
-    get_target_property(sources ${target} SOURCES)
-    get_target_property(folder ${target} SOURCE_DIR)
-    list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/]")
-    set_property(SOURCE ${sources} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -O0)
-  endforeach()
+if(EDGEKERN_SANITIZE)
+  target_compile_definitions(operator_runner PRIVATE SANITIZE)
+  edgekern_unoptimised(ops)
 endif()

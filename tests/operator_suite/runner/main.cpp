@@ -1,5 +1,6 @@
-// Usage: runner [--show N] FILE...
+// Usage: runner [--thin] [--show N] FILE...
 // Replays each case in several settings, on each instruction set that this processor runs.
+// With --thin, each case gets only a fifth of those combinations, and they take turns.
 #include <edgekern/platform.h>
 #include <ops/registry.h>
 #include <sys/mman.h>
@@ -35,6 +36,11 @@ const Setting kSettings[] = {
     {"one order, resized, no scratch", Layout::shuffled, Outputs::resized, 0, 1},
     {"mixed orders, little scratch, threads", Layout::mixed, Outputs::exact, 3000, 3},
     {"outputs too small", Layout::contiguous, Outputs::too_small, kAmple, 1},
+};
+
+struct Options {
+  bool is_thin = false;
+  size_t shown = 3;
 };
 
 // Each operator runs in a process of its own. This is shared, to say where one was when it died.
@@ -90,11 +96,13 @@ std::string judge(const edgekern_operator& op, Outcome outcome, const Setting& s
 }
 
 // The first fault of a case, with `progress` saying where.
-std::string replay(const edgekern_operator& op, const Case& call, Progress& progress) {
+std::string replay(const edgekern_operator& op, const Case& call, const Options& options,
+ Progress& progress) {
   for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::neon, Isa::generic}) {
     if (!edgekern::cpu::use_isa(isa)) continue;
     for (const Setting& setting : kSettings) {
-      Stack stack(call, setting.layout, setting.outputs, progress.calls++);
+      if (++progress.calls % 5 != 0 && options.is_thin) continue;
+      Stack stack(call, setting.layout, setting.outputs, progress.calls);
       std::snprintf(progress.place, sizeof progress.place, "%.*s\n    on %s, %s:%s",
                     static_cast<int>(call.description.size()), call.description.data(),
                     to_string(isa), setting.name, describe(stack).c_str());
@@ -105,7 +113,7 @@ std::string replay(const edgekern_operator& op, const Case& call, Progress& prog
   return "";
 }
 
-bool replay_file(const char* path, size_t shown, Progress& progress) {
+bool replay_file(const char* path, const Options& options, Progress& progress) {
   CaseFile file(path);
   const std::string name(file.name());
   const edgekern_registry registry = ops_kernels();
@@ -113,8 +121,8 @@ bool replay_file(const char* path, size_t shown, Progress& progress) {
   edgekern_find(&registry, name.c_str(), &op);
   size_t count = 0, failed = 0;
   for (Case call; file.read(call); ++count, ++progress.cases) {
-    const std::string fault = replay(op, call, progress);
-    if (!fault.empty() && failed++ < shown) {
+    const std::string fault = replay(op, call, options, progress);
+    if (!fault.empty() && failed++ < options.shown) {
       std::printf("%s%s\n    %s\n", name.c_str(), progress.place, fault.c_str());
     }
   }
@@ -130,18 +138,22 @@ extern "C" void edgekern_platform_log(const char*, const edgekern_status*) {}
 int main(int count, char** words) {
   dup2(STDOUT_FILENO, STDERR_FILENO);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  const bool has_option = count > 2 && std::strcmp(words[1], "--show") == 0;
-  const size_t shown = has_option ? std::atoi(words[2]) : 3;
+  Options options;
+  int first = 1;
+  for (; first + 1 < count && words[first][0] == '-'; ++first) {
+    if (std::strcmp(words[first], "--thin") == 0) options.is_thin = true;
+    if (std::strcmp(words[first], "--show") == 0) options.shown = std::atoi(words[++first]);
+  }
   auto& progress = *static_cast<Progress*>(
       mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   constexpr int kFailed = 3;  // Sanitizers exit with 1.
   int operators = 0, failed = 0;
-  for (int i = has_option ? 3 : 1; i < count; ++i, ++operators) {
+  for (int i = first; i < count; ++i, ++operators) {
     progress.calls = 0;  // It seeds the dim orders, which must not depend on the other files.
     if (fork() == 0) {
       const rlimit seconds{120, 120};  // Ends an endless loop.
       setrlimit(RLIMIT_CPU, &seconds);
-      _exit(replay_file(words[i], shown, progress) ? 0 : kFailed);
+      _exit(replay_file(words[i], options, progress) ? 0 : kFailed);
     }
     int status;
     wait(&status);
