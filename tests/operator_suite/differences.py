@@ -95,7 +95,7 @@ DIFFERENCES = (
         _divides_badly,
     ),
     Difference(
-        "add sub rsub fmod remainder",
+        "aten::add.* sub rsub fmod remainder",
         "Where the quotient, or the product with `alpha`, overflows, either side may give NaN.",
         _overflows_on_the_way,
     ),
