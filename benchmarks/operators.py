@@ -1,12 +1,13 @@
 """Times single operators in ExecuTorch's runtime, with its own kernels and with edgekern's.
 
-    python benchmarks/operators.py FOLDER [FAMILY...]
-
-FOLDER keeps the build. A family is a file of calls in benchmarks/operators/, such as `movement`;
-main.cpp there describes the format. Both sides get one thread.
+A family is a file of calls in benchmarks/operators/, such as `movement`; main.cpp there describes
+the format. Both sides get one thread. The calls where edgekern gains least come first.
 """
 
+import argparse
+import statistics
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -16,20 +17,40 @@ from machine import cpu_name  # noqa: E402
 from support.executorch import VERSIONS, ExecuTorch  # noqa: E402
 from support.tools import cmake_build, run  # noqa: E402
 
+SOURCE = HERE / "operators"
 
-def main(folder: Path, families: list[str]) -> None:
-    source = HERE / "operators"
-    files = [source / f"{family}.txt" for family in families] or sorted(source.glob("[a-z]*.txt"))
+
+def family_files(families=()) -> list[Path]:
+    return [SOURCE / f"{family}.txt" for family in families] or sorted(SOURCE.glob("[a-z]*.txt"))
+
+
+def operators_in(files: list[Path]) -> set[str]:
     lines = [line for file in files for line in file.read_text().splitlines()]
-    operators = {line.split()[0] for line in lines if line and not line.startswith("#")}
-    executorch = ExecuTorch.find(VERSIONS[0], folder)
+    names = {line.split()[0] for line in lines if line and not line.startswith("#")}
+    return {name if "::" in name else f"aten::{name}" for name in names}
+
+
+def main(temporary: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=temporary, help="keeps the build")
+    parser.add_argument("families", nargs="*", help="default: all")
+    arguments = parser.parse_args()
+    folder, files = arguments.folder.resolve(), family_files(arguments.families)
+    executorch, operators = ExecuTorch.find(VERSIONS[0], folder), operators_in(files)
     options = (executorch.cmake_option, f"-DOPS={';'.join(sorted(operators))}")
-    cmake_build(source, folder / "build", *options, "-DCMAKE_BUILD_TYPE=Release")
-    print(f"CPU: {cpu_name()}")
-    print(run(folder / "build/operators", executorch.stock_kernels, *files).stdout, end="")
+    cmake_build(SOURCE, folder / "build", *options, "-DCMAKE_BUILD_TYPE=Release")
+
+    printed = run(folder / "build/operators", executorch.stock_kernels.parent, *files).stdout
+    rows = sorted((float(row.split()[2].rstrip("x")), row) for row in printed.splitlines())
+    print(f"CPU: {cpu_name()}\n{'stock, ns':>10} {'ours, ns':>10} {'ratio':>8}")
+    print("\n".join(row for _, row in rows))
+    ratios = [ratio for ratio, _ in rows]
+    print(
+        f"{len(rows)} calls of {len(operators)} operators: median {statistics.median(ratios):.1f}x,"
+        f" {sum(ratio < 1 for ratio in ratios)} slower"
+    )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

@@ -1,9 +1,9 @@
-// operators STOCK_LIBRARY FILE...: times each call in the files with both sides' kernels.
+// operators STOCK_FOLDER FILE...: times each call in the files with both sides' kernels.
 //
 // A line is an operator and all its arguments, outputs included, with spaces between:
 //   Float[2,3]  Float[1,8,4,4]last  Long[5]<9   tensors: channels-last; with values below 9
 //   { TENSOR... }  {? TENSOR None... }          Tensor[] and Tensor?[]
-//   (1,0)  3  0.5  True  None  'text            a list of integers, and other values
+//   (1,0)  <1,0>  3  0.5  True  None  'text     lists of integers and of bools; other values
 // Floats lie in (0, 1]. Integers and Bools count up and wrap round, by default at 2.
 #include <dlfcn.h>
 #include <executorch/extension/threadpool/threadpool_guard.h>
@@ -14,6 +14,7 @@
 #include <ours/registry.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <fstream>
@@ -123,6 +124,12 @@ class Call {
       for (const int64_t item : integers(word.substr(1))) items.push_back(keep(EValue(item)));
       return list<int64_t>(items, 0);
     }
+    if (word[0] == '<') {
+      const std::vector<int32_t> flags = integers(word.substr(1));
+      auto& bools = *keep(std::array<bool, 16>{});
+      std::copy_n(flags.begin(), std::min(flags.size(), bools.size()), bools.begin());
+      return keep(ArrayRef<bool>(bools.data(), flags.size()));
+    }
     if (word[0] == '\'') return keep(ArrayRef<char>(keep(word)->data() + 1, word.size() - 1));
     if (word.find('[') != word.npos) return tensor(word);
     if (word == "None") return {};
@@ -165,12 +172,14 @@ void measure(const std::string& line) {
 
 int main(int count, char** arguments) {
   runtime_init();
-  if (count < 2 || !dlopen(arguments[1], RTLD_NOW)) {
-    std::fprintf(stderr, "cannot load the stock kernels\n");
-    return 2;
+  for (const char* kind : {"optimized", "quantized"}) {
+    const std::string name = std::string("/libexecutorch_kernels_") + kind + ".so";
+    if (count < 2 || !dlopen((arguments[1] + name).c_str(), RTLD_NOW)) {
+      std::fprintf(stderr, "cannot load the stock kernels\n");
+      return 2;
+    }
   }
   const executorch::extension::threadpool::NoThreadPoolGuard one_thread;
-  std::printf("%10s %10s %8s\n", "stock, ns", "ours, ns", "ratio");
   int status = 0;
   for (int i = 2; i < count; ++i) {
     std::ifstream file(arguments[i]);

@@ -5,10 +5,15 @@ import random
 import re
 from pathlib import Path
 
-from support.tools import edgekern
+from support.tools import edgekern, write
 
 RUNS = int(os.environ.get("EDGEKERN_FUZZ_RUNS", "400"))
 LIBRARIES = [path.read_bytes() for path in sorted(Path(__file__).with_name("cases").glob("*.yaml"))]
+SELECTABLE = """
+- op: relu.out
+- op: convolution.out
+  kernels: [{arg_meta: {input: Float, weight: Float, out: Float}, kernel_name: convolve}]
+"""
 SELECTION = b"""\
 include_all_operators: false
 operators:
@@ -49,4 +54,5 @@ def test_operator_yaml(tmp_path):
 
 def test_selections(tmp_path):
     path = tmp_path / "selected_operators.yaml"
-    fuzz(path, [SELECTION], "gen", "builtin", "--selection", path, "-o", tmp_path)
+    library = write(tmp_path / "ops.yaml", SELECTABLE)
+    fuzz(path, [SELECTION], "gen", library, "--selection", path, "-o", tmp_path)

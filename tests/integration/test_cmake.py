@@ -93,10 +93,10 @@ def test_a_replaced_model_selects_again_and_is_proved_again(project):
     export(scale_add, call("aten::_softmax.out", x, 1, False, x))
     assert compiled_builtins() == ["softmax"]
 
-    export(scale_add, call("aten::abs.out", x, x))
-    assert "missing operator aten::abs.out" in run("cmake", "--build", build, status=1).stdout
+    export(scale_add, call("aten::erfinv.out", x, x))
+    assert "missing operator aten::erfinv.out" in run("cmake", "--build", build, status=1).stdout
 
-    edit(project / "CMakeLists.txt", "model.pte", "model.pte PROVIDED abs.out OPS relu.out")
+    edit(project / "CMakeLists.txt", "model.pte", "model.pte PROVIDED erfinv.out OPS relu.out")
     assert compiled_builtins() == ["relu"]
 
 

@@ -1,4 +1,4 @@
-"""The cases of test_operators.py, under ASan and UBSan, and on NEON."""
+"""The cases of test_operators.py, under ASan and UBSan, on NEON, and built for size by Clang."""
 
 import os
 
@@ -7,11 +7,11 @@ import pytest
 from operator_suite import declared, replay
 
 NAMES = sorted(declared.operators())
-# Both are slow, so each case gets only some of the settings, unless the run is to be long.
+# Each case gets only some of the settings, unless the run is to be long.
 OPTIONS = () if "EDGEKERN_FUZZ_RUNS" in os.environ else ("--thin",)
 
 
-@pytest.mark.parametrize("toolchain", ["sanitizers", "aarch64"])
+@pytest.mark.parametrize("toolchain", ["sanitizers", "aarch64", "clang"])
 def test_every_operator(toolchain, shared_folder):
     replay.build(shared_folder, toolchain, NAMES)  # First, while another process may be recording.
     replay.record(shared_folder, NAMES)

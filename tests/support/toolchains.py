@@ -20,8 +20,10 @@ TOOLCHAINS = {
     # The kernels must keep their own flags, whatever the project's.
     "native": Toolchain(("-DCMAKE_CXX_FLAGS=-ffast-math",)),
     "sanitizers": Toolchain(("-DEDGEKERN_SANITIZE=ON",)),
+    # For size, since the kernels then take other paths.
     "clang": Toolchain(
-        ("-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++"), (("clang++", "clang"),)
+        ("-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++", "-DCMAKE_BUILD_TYPE=MinSizeRel"),
+        (("clang++", "clang"),),
     ),
     "emulated-avx512": Toolchain(("-DEDGEKERN_EMULATE_AVX512=ON",), isa="avx512"),
     "aarch64": Toolchain(
