@@ -44,7 +44,9 @@ def transformer_kernel(tmp_path_factory):
     write(source / "CMakeLists.txt", PROJECT)
     write(source / "plugin.c", PLUGIN)
     library = f"-DLIBRARY={ROOT / 'yaml/builtin/transformer.yaml'}"
-    cmake_build(source, source / "build", "-DCMAKE_BUILD_TYPE=Debug", "-DEDGEKERN_ISA=generic", library)
+    cmake_build(
+        source, source / "build", "-DCMAKE_BUILD_TYPE=Debug", "-DEDGEKERN_ISA=generic", library
+    )
     return _caller(source / "build")
 
 

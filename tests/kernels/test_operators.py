@@ -5,6 +5,7 @@ import sys
 import pytest
 import yaml
 
+import operators
 from edgekern.model._schema_parser import parse_schema
 from operator_suite import declared, replay
 from support.programs import executorch_dir
@@ -52,3 +53,9 @@ def test_the_page_of_operators_is_current():
     printed = run(sys.executable, ROOT / "tools/operators_page.py", encoding="utf-8").stdout
     page = (ROOT / "docs/operators.md").read_text(encoding="utf-8")
     assert page == printed, "run `make operators-page`"
+
+
+def test_the_benchmark_times_all_of_executorchs_operators():
+    timed = operators.operators_in(operators.family_files())
+    # allclose.Tensor is only a schema for export there: ExecuTorch's kernel aborts.
+    assert {name for name in NAMES if "edgekern::" not in name} - timed == {"aten::allclose.Tensor"}

@@ -22,7 +22,11 @@ TOOLCHAINS = {
     "sanitizers": Toolchain(("-DEDGEKERN_SANITIZE=ON",)),
     # For size, since the kernels then take other paths.
     "clang": Toolchain(
-        ("-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++", "-DCMAKE_BUILD_TYPE=MinSizeRel"),
+        (
+            "-DCMAKE_C_COMPILER=clang",
+            "-DCMAKE_CXX_COMPILER=clang++",
+            "-DCMAKE_BUILD_TYPE=MinSizeRel",
+        ),
         (("clang++", "clang"),),
     ),
     "emulated-avx512": Toolchain(("-DEDGEKERN_EMULATE_AVX512=ON",), isa="avx512"),

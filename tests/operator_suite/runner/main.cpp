@@ -97,7 +97,7 @@ std::string judge(const edgekern_operator& op, Outcome outcome, const Setting& s
 
 // The first fault of a case, with `progress` saying where.
 std::string replay(const edgekern_operator& op, const Case& call, const Options& options,
- Progress& progress) {
+                   Progress& progress) {
   for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::neon, Isa::generic}) {
     if (!edgekern::cpu::use_isa(isa)) continue;
     for (const Setting& setting : kSettings) {
