@@ -48,6 +48,17 @@ EDGEKERN_INLINE Vec<T, N> from_lanes(const Function& function) {
 
 template <typename To, typename T, int N>
 EDGEKERN_INLINE Vec<To, N> convert(Vec<T, N> x) {
+#if (defined(EDGEKERN_SIMD_AVX512) && defined(__AVX512F__)) || defined(EDGEKERN_SIMD_AVX2)
+  // Every comparison and choice of 64-bit lanes takes these steps, and GCC takes them in halves.
+  if constexpr (N == 4 && std::is_same_v<T, int32_t> && std::is_same_v<To, int64_t>) {
+    return Vec<To, N>::from_raw((typename Vec<To, N>::Raw)_mm256_cvtepi32_epi64((__m128i)x.raw));
+  } else if constexpr (N == 4 && std::is_integral_v<T> && sizeof(T) == 8 &&
+                       std::is_same_v<To, int32_t>) {
+    const __m256i low =
+        _mm256_permutevar8x32_epi32((__m256i)x.raw, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
+    return Vec<To, N>::from_raw((typename Vec<To, N>::Raw)_mm256_castsi256_si128(low));
+  }
+#endif
   constexpr bool kHasHelp = widths::kHasInstructions && N >= 4 && N <= simd::kLanes;
   if constexpr (N == 1) {
     return static_cast<To>(x.raw);
@@ -75,17 +86,18 @@ EDGEKERN_INLINE To bitcast(T x) {
   return bitcast<To>(Vec<T, 1>(x)).raw;
 }
 
-#define EDGEKERN_DEFINE(name, op)                                                                 \
-  template <typename T, int N>                                                                    \
-  EDGEKERN_INLINE Bools<N> name(Vec<T, N> a, Vec<T, N> b) {                                       \
-    if constexpr (N == 1) {                                                                       \
-      return a.raw op b.raw ? kTrue : kFalse;                                                     \
-    } else if constexpr (sizeof(T) == 1) {                                                        \
-      return name(convert<int32_t>(a), convert<int32_t>(b));                                      \
-    } else {                                                                                      \
-      return Bools<N>::from_raw(__builtin_convertvector(a.raw op b.raw, typename Bools<N>::Raw)); \
-    }                                                                                             \
-  }                                                                                               \
+#define EDGEKERN_DEFINE(name, op)                                                   \
+  template <typename T, int N>                                                      \
+  EDGEKERN_INLINE Bools<N> name(Vec<T, N> a, Vec<T, N> b) {                         \
+    if constexpr (N == 1) {                                                         \
+      return a.raw op b.raw ? kTrue : kFalse;                                       \
+    } else if constexpr (sizeof(T) == 1) {                                          \
+      return name(convert<int32_t>(a), convert<int32_t>(b));                        \
+    } else {                                                                        \
+      using Signs = Vec<SignedLike<T>, N>;                                          \
+      return convert<Bool>(Signs::from_raw((typename Signs::Raw)(a.raw op b.raw))); \
+    }                                                                               \
+  }                                                                                 \
   EDGEKERN_SCALAR_FORM(name)
 EDGEKERN_DEFINE(eq, ==)
 EDGEKERN_DEFINE(ne, !=)

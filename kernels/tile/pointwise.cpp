@@ -14,13 +14,32 @@ using S = ScalarType;
 
 bool is_operand(Role role) { return role <= Role::bound; }
 
-S common_dtype(const Pointwise& kernel, ArrayRef<Argument> arguments) {
+S promote(const Role* roles, ArrayRef<Argument> arguments) {
   cpu::ResultType result;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!is_operand(kernel.roles[i])) continue;
+    if (!is_operand(roles[i])) continue;
     arguments[i].tensor ? result.add(*arguments[i].tensor) : result.add(arguments[i].value);
   }
-  const S common = result.get();
+  return result.get();
+}
+
+// Mostly, the tensors agree, and no Scalar is of a higher class.
+S common_dtype(const Pointwise& kernel, ArrayRef<Argument> arguments) {
+  S common = S::Bool;
+  bool is_first = true, agree = true;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments.data()[i];
+    if (!is_operand(kernel.roles[i]) || !argument.tensor) continue;
+    agree &= is_first || argument.tensor->dtype() == common;
+    common = argument.tensor->dtype(), is_first = false;
+  }
+  for (size_t i = 0; cpu::is_integer_or_bool(common) && i < arguments.size(); ++i) {
+    const Argument& argument = arguments.data()[i];
+    if (!is_operand(kernel.roles[i]) || argument.tensor) continue;
+    agree &= argument.value.isBoolean() || (common != S::Bool && argument.value.isIntegral(false));
+  }
+  if (!agree)
+    common = kernel.mixed ? kernel.mixed->promote(kernel.roles, arguments) : cpu::kNoCommonDtype;
   return kernel.is_int_to_float && cpu::is_integer_or_bool(common) ? S::Float : common;
 }
 
@@ -67,14 +86,11 @@ bool check_scalar(KernelContext& context, Role role, const Scalar& value, S comm
 void plan_single(const Pointwise& kernel, const Sweep& sweep, Input& input,
                  const Argument& argument) {
   input.walk = Walk::single;
-  if (!argument.tensor) {
-    put_scalar(input.block, input.held, argument.value);
-  } else if (input.stored == input.held) {
-    __builtin_memcpy(input.block, argument.tensor->const_data_ptr(), element_size(input.held));
-  } else {
-    sweep.convert(input.stored, argument.tensor->const_data_ptr(), 1, input.held, input.block, 1,
-                  1);
-  }
+  const char* const element =
+      argument.tensor ? argument.tensor->const_data_ptr<char>() : input.block;
+  if (!input.is_converted()) return fill_block(input.block, element, input.held);
+  if (argument.tensor)
+    sweep.mixed->convert(input.stored, element, 1, input.held, input.block, 1, 1);
   // As in PyTorch, x * 1e5 works for Half, and yet Half(0.1) equals 0.1.
   const bool keeps_precision =
       cpu::is_floating(sweep.common) && sweep.result != S::Bool && !kernel.rounds_scalars;
@@ -82,12 +98,14 @@ void plan_single(const Pointwise& kernel, const Sweep& sweep, Input& input,
     alignas(16) char spare[16];
     round_run(sweep, sweep.common, input.held, input.block, 1, spare);
   }
-  repeat_first(input.block, element_size(input.held), 1, sweep.program->block);
+  fill_block(input.block, input.block, input.held);
 }
 
-bool lies_as(const Tensor& input, const Tensor& out) {
-  return input.sizes() == out.sizes() &&
-         (input.dim_order() == out.dim_order() || input.has_layout(out.dim_order()));
+// For a tensor that broadcasts to `out` and has as many elements.
+bool lies_as(const Tensor& tensor, const Tensor& out) {
+  if (tensor.dim_order() == out.dim_order()) return true;
+  return tensor.dim() < out.dim() ? tensor.is_contiguous() && out.is_contiguous()
+                                  : tensor.has_layout(out.dim_order());
 }
 
 void plan_strides(Input& input, const Argument& argument, const Tensor& out) {
@@ -101,27 +119,36 @@ void plan_strides(Input& input, const Argument& argument, const Tensor& out) {
   input.walk = Walk::strided;
 }
 
-bool plan_tensor(KernelContext& context, Input& input, const Argument& argument,
-                 const Tensor& out) {
-  Tensor tensor = *argument.tensor;
-  if (argument.whole == argument.tensor && lies_as(tensor, out)) {
-    input.walk = Walk::dense;
-  } else {
-    plan_strides(input, argument, out);
-  }
-  const bool is_in_place = input.walk == Walk::dense && address_of(tensor) == address_of(out) &&
-                           tensor.element_size() == out.element_size();
-  if (!is_in_place && !keep_apart(context, tensor, out)) return false;
+bool plan_tensor(KernelContext& context, Input& input, const Argument& argument, ptrdiff_t count,
+                 const Tensor& out, ptrdiff_t total) {
+  const Tensor& tensor = *argument.tensor;
   input.data = tensor.const_data_ptr<char>();
+  input.walk = Walk::dense;
+  if (count != total || argument.whole != &tensor || !lies_as(tensor, out))
+    plan_strides(input, argument, out);
+
+  const Address from = address_of(tensor), to = address_of(out);
+  const size_t bytes = static_cast<size_t>(count) * tensor.element_size();
+  const size_t out_bytes = static_cast<size_t>(total) * out.element_size();
+  const bool is_in_place = input.walk == Walk::dense && from == to && bytes == out_bytes;
+  if (is_in_place || from + bytes <= to || to + out_bytes <= from) return true;
+  Tensor copy = tensor;
+  if (!keep_apart(context, copy, out)) return false;
+  input.data = copy.const_data_ptr<char>();
   return true;
 }
 
 bool resize_to_broadcast(KernelContext& context, ArrayRef<Argument> arguments, const Tensor& out) {
-  bool has_shape = true;
-  for (const Argument& argument : arguments) {
-    has_shape = has_shape && (!argument.tensor || argument.tensor->sizes() == out.sizes());
+  if constexpr (!cpu::kForSize) {
+    bool is_reached = false, all_fit = true;
+    for (const Argument& argument : arguments) {
+      if (!argument.tensor) continue;
+      const bool is_same = argument.tensor->sizes() == out.sizes();
+      is_reached |= is_same;
+      all_fit &= is_same || cpu::broadcasts_to(argument.tensor->sizes(), out.sizes());
+    }
+    if (is_reached && all_fit) return true;
   }
-  if (has_shape) return true;
   cpu::Shape shape;
   for (const Argument& argument : arguments) {
     if (argument.tensor) shape.broadcast(argument.tensor->sizes());
@@ -149,7 +176,7 @@ bool choose_dtypes(KernelContext& context, const Pointwise& kernel, ArrayRef<Arg
     input.held = held_dtype(role, program->compute);
     input.stored = tensor ? tensor->dtype() : input.held;
     input.is_rounded = role <= Role::alpha && common != program->compute && input.stored != common;
-    if (!tensor && !check_scalar(context, role, arguments[i].value, common)) return false;
+    if (!tensor && !kernel.take_scalar(context, sweep, i, role, arguments[i].value)) return false;
   }
   return true;
 }
@@ -157,20 +184,33 @@ bool choose_dtypes(KernelContext& context, const Pointwise& kernel, ArrayRef<Arg
 void run_in_parts(KernelContext& context, const Sweep& sweep, ptrdiff_t total) {
   constexpr ptrdiff_t kPart = 1024;  // Whole blocks, and whole cache lines.
   Fault first_fault = 0;
-  cpu::share_work(context, cpu::divide_up(total, kPart), kPart, [&](cpu::Range parts) {
-    const Fault fault = run_sweep(sweep, parts.first * kPart, min(parts.last * kPart, total));
-    if (fault) claim(first_fault, fault);
-  });
+  if (!cpu::kForSize && total <= kPart) {
+    first_fault = run_sweep(sweep, 0, total);
+  } else {
+    cpu::share_work(context, cpu::divide_up(total, kPart), kPart, [&](cpu::Range parts) {
+      const Fault fault = run_sweep(sweep, parts.first * kPart, min(parts.last * kPart, total));
+      if (fault) claim(first_fault, fault);
+    });
+  }
   if (first_fault) refuse(context, sweep.program->faults[first_fault - 1]);
 }
 
 }  // namespace
 
+const MixedDtypes kMixedDtypes{promote, cpu::convert_run};
+
+bool take_scalar(KernelContext& context, Sweep& sweep, size_t index, Role role,
+                 const Scalar& value) {
+  if (!check_scalar(context, role, value, sweep.common)) return false;
+  put_scalar(sweep.inputs[index].block, sweep.inputs[index].held, value);
+  return true;
+}
+
 void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<Argument> list,
          const Tensor& out) {
   const ArrayRef<Argument> arguments(list.begin(), list.size());
   Sweep sweep;
-  sweep.convert = kernel.convert;
+  sweep.mixed = kernel.mixed;
   sweep.input_count = static_cast<int>(arguments.size());
   sweep.out_dtype = out.dtype();
   if (!choose_dtypes(context, kernel, arguments, sweep)) return;
@@ -180,15 +220,20 @@ void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<
 
   sweep.out = out.mutable_data_ptr<char>();
   bool is_strided = false;
+  bool converts = sweep.program->result != sweep.result || sweep.result != sweep.out_dtype;
   for (size_t i = 0; i < arguments.size(); ++i) {
     Input& input = sweep.inputs[i];
-    if (!arguments[i].tensor || arguments[i].tensor->numel() == 1) {
-      plan_single(kernel, sweep, input, arguments[i]);
-    } else if (!plan_tensor(context, input, arguments[i], out)) {
-      return;
+    const Argument& argument = arguments.data()[i];
+    const ptrdiff_t count = argument.tensor ? argument.tensor->numel() : 1;
+    if (count == 1) {
+      plan_single(kernel, sweep, input, argument);
+      continue;
     }
+    if (!plan_tensor(context, input, argument, count, out, total)) return;
     is_strided |= input.walk == Walk::strided;
+    converts |= input.is_converted();
   }
+  sweep.is_plain = !is_strided && !converts;
   if (is_strided) merge_loops(sweep, out);
   run_in_parts(context, sweep, total);
 }

@@ -45,6 +45,21 @@ enum class Role : uint8_t {
   real,
 };
 
+struct Argument;
+struct Sweep;
+
+// The parts of the driver that only some kernels need. Descriptions name them, so that the linker
+// can drop them.
+struct MixedDtypes {
+  ScalarType (*promote)(const Role* roles, ArrayRef<Argument> arguments);
+  decltype(&cpu::convert_run) convert;
+};
+extern const MixedDtypes kMixedDtypes;
+
+// Puts a Scalar into the sweep's input with this index. Fails the call if it does not fit.
+bool take_scalar(KernelContext& context, Sweep& sweep, size_t index, Role role,
+                 const Scalar& value);
+
 struct Pointwise {
   struct Case {
     // Bit n is set if the program serves the common dtype with number n.
@@ -54,8 +69,10 @@ struct Pointwise {
 
   // Ends with a case for no dtypes.
   const Case* cases;
-  // Null if no call needs it, which lets the linker drop it.
-  decltype(&cpu::convert_run) convert;
+  // Null if every tensor has the dtype that the program wants.
+  const MixedDtypes* mixed;
+  // Null if every input is a tensor.
+  decltype(&tile::take_scalar) take_scalar;
   // Whether integers and Bool are promoted to Float.
   bool is_int_to_float;
   // Whether a single element is rounded to a 16-bit common dtype, as it is for any Bool result.

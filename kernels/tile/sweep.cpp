@@ -9,12 +9,13 @@ namespace edgekern::tile {
 namespace {
 
 constexpr bool kIsSmallTarget = sizeof(void*) < 8;
-constexpr size_t kBufferBytes = kIsSmallTarget ? 1536 : 6144;
-constexpr size_t kAlignment = kIsSmallTarget ? 16 : 64;
+constexpr size_t kBufferBytes = kIsSmallTarget ? 1536 : 12288;
+constexpr ptrdiff_t kAlignment = kIsSmallTarget ? 16 : 64;
 // Copies move whole chunks, and so may write this much past their end.
 constexpr ptrdiff_t kChunk = 16;
 // A run that is at least this long is not worth a copy.
 constexpr ptrdiff_t kLongRun = 96;
+constexpr ptrdiff_t kLongestLine = 1 << 30;
 
 ptrdiff_t size_of(ScalarType dtype) { return static_cast<ptrdiff_t>(element_size(dtype)); }
 
@@ -43,11 +44,11 @@ Plane plane_at(const Sweep& sweep, const Input& input, ptrdiff_t position) {
 template <ptrdiff_t Size>
 void copy_run(const char* from, ptrdiff_t stride, ptrdiff_t count, char* to) {
   char* const end = to + count * Size;
-  if (stride == 0) {
+  if (!cpu::kForSize && stride == 0) {
     char chunk[kChunk];
     for (ptrdiff_t i = 0; i < kChunk; i += Size) __builtin_memcpy(chunk + i, from, Size);
     for (; to < end; to += kChunk) __builtin_memcpy(to, chunk, kChunk);
-  } else if (stride == Size && count * Size >= kChunk) {
+  } else if (!cpu::kForSize && stride == Size && count * Size >= kChunk) {
     for (; end - to > kChunk; to += kChunk, from += kChunk) __builtin_memcpy(to, from, kChunk);
     __builtin_memcpy(end - kChunk, from + (end - to) - kChunk, kChunk);
   } else {
@@ -71,12 +72,58 @@ ptrdiff_t copy_plane(const Plane& from, ptrdiff_t count, char* to) {
 
 ptrdiff_t copy_plane(const Plane& plane, ptrdiff_t size, ptrdiff_t count, char* to) {
   if (size == 4) return copy_plane<4>(plane, count, to);
+  if constexpr (cpu::kForSize) {
+    const ptrdiff_t some = min(plane.columns - plane.column, count);
+    for (ptrdiff_t i = 0; i < some; ++i) {
+      __builtin_memcpy(to + i * size, plane.row + (plane.column + i) * plane.stride, size);
+    }
+    return some;
+  }
   if (size == 1) return copy_plane<1>(plane, count, to);
   if (size == 2) return copy_plane<2>(plane, count, to);
   return size == 8 ? copy_plane<8>(plane, count, to) : copy_plane<16>(plane, count, to);
 }
 
-bool is_converted(const Input& input) { return input.stored != input.held || input.is_rounded; }
+RunLine active_path(const LineProgram& program) {
+  return program.paths[program.paths[1] ? static_cast<int>(cpu::active_isa()) : 0];
+}
+
+// Makes a block of fewer elements. Lanes to spare repeat the first, so they fail no assertion that
+// it passes.
+Source padded(char* block, const char* elements, ptrdiff_t count, ScalarType dtype) {
+  fill_block(block, elements, dtype);
+  __builtin_memcpy(block, elements, static_cast<size_t>(count * size_of(dtype)));
+  return {reinterpret_cast<Address>(block), 1};
+}
+
+// Most calls need no buffers, but for their last few elements.
+__attribute__((noinline)) Fault run_plain(const Sweep& sweep, ptrdiff_t first, int32_t count) {
+  const RunLine run_line = active_path(*sweep.program);
+  const int32_t block = sweep.program->block, whole = count & -block;
+  const ptrdiff_t out_size = size_of(sweep.out_dtype);
+  Line line;
+  line.out = reinterpret_cast<Address>(sweep.out + first * out_size), line.count = whole;
+  for (int i = 0; i < sweep.input_count; ++i) {
+    const Input& input = sweep.inputs[i];
+    const bool is_dense = input.walk == Walk::dense;
+    const char* const data = is_dense ? input.data + first * size_of(input.held) : input.block;
+    line.inputs[i] = {reinterpret_cast<Address>(data), is_dense};
+  }
+  if (const Fault fault = whole ? run_line(line) : 0; fault || whole == count) return fault;
+
+  alignas(kAlignment) char blocks[kMaxInputs][kBlockBytes], results[kBlockBytes];
+  for (int i = 0; i < sweep.input_count; ++i) {
+    const Input& input = sweep.inputs[i];
+    if (input.walk != Walk::dense) continue;
+    const char* const rest = input.data + (first + whole) * size_of(input.held);
+    line.inputs[i] = padded(blocks[i], rest, count - whole, input.held);
+  }
+  line.out = reinterpret_cast<Address>(results), line.count = block;
+  const Fault fault = run_line(line);
+  __builtin_memcpy(sweep.out + (first + whole) * out_size, results,
+                   static_cast<size_t>((count - whole) * out_size));
+  return fault;
+}
 
 // One thread's share of a sweep.
 class Sweeper {
@@ -115,12 +162,14 @@ void Sweeper::share_memory() {
     spare_size = max(spare_size, size_of(sweep_.inputs[i].stored));
     if (sweep_.inputs[i].walk != Walk::single) sizes += size_of(sweep_.inputs[i].held);
   }
-  const auto room = kBufferBytes - (sweep_.input_count + 2u) * (kChunk + kAlignment);
+  const auto room = kBufferBytes - (sweep_.input_count + 2) * (kChunk + kBlockBytes);
   capacity_ = static_cast<uint32_t>(room) / static_cast<uint32_t>(sizes + spare_size) & -block_;
+  // What `room` sets aside is enough for one block of each, even with kMaxInputs.
+  capacity_ = max(capacity_, block_);
   char* next = memory_;
   const auto take = [&](ptrdiff_t size) {
     char* const start = next;
-    next += (capacity_ * size + kChunk + kAlignment - 1) & ~(kAlignment - 1);
+    next += (max<ptrdiff_t>(capacity_ * size + kChunk, kBlockBytes) + kAlignment - 1) & -kAlignment;
     return start;
   };
   results_ = take(result_size), spare_ = take(spare_size);
@@ -134,7 +183,7 @@ void Sweeper::share_memory() {
 void Sweeper::tile(int index, ptrdiff_t count) {
   const Input& input = sweep_.inputs[index];
   tiled_[index] = 0;
-  if (input.walk != Walk::strided || count <= capacity_) return;
+  if (cpu::kForSize || input.walk != Walk::strided || count <= capacity_) return;
   ptrdiff_t period = 1;
   for (int level = 0; level < sweep_.depth; ++level) {
     if (period > 1 || input.strides[level] != 0) period *= sweep_.sizes[level];
@@ -153,7 +202,7 @@ ptrdiff_t Sweeper::place(int index, ptrdiff_t position, ptrdiff_t count) {
     source = {reinterpret_cast<Address>(input.block), 0};
     return count;
   }
-  if (tiled_[index] && count >= block_) {
+  if (!cpu::kForSize && tiled_[index] && count >= block_) {
     const ptrdiff_t phase = position % tiled_[index];
     source = {reinterpret_cast<Address>(buffers_[index] + phase * size_of(input.held)), 1};
     return min(count, tiled_[index] - phase);
@@ -173,7 +222,7 @@ ptrdiff_t Sweeper::place(int index, ptrdiff_t position, ptrdiff_t count) {
     source.step = plane.stride != 0;
     if (source.step == 0) return count;
   }
-  if (is_converted(input) || count < block_) return min(count, capacity_);
+  if (input.is_converted() || count < block_) return min(count, capacity_);
   source.data = reinterpret_cast<Address>(run);
   return count;
 }
@@ -183,13 +232,13 @@ void Sweeper::fetch(int index, const char* from, ptrdiff_t position, ptrdiff_t c
   const Input& input = sweep_.inputs[index];
   const ptrdiff_t size = size_of(input.stored);
   char* const to = buffers_[index];
-  char* const raw = is_converted(input) ? spare_ : to;
+  char* const raw = input.is_converted() ? spare_ : to;
   for (ptrdiff_t done = 0; !from && done < count;) {
     done +=
         copy_plane(plane_at(sweep_, input, position + done), size, count - done, raw + done * size);
   }
-  if (is_converted(input)) {
-    sweep_.convert(input.stored, from ? from : raw, 1, input.held, to, 1, count);
+  if (input.is_converted()) {
+    sweep_.mixed->convert(input.stored, from ? from : raw, 1, input.held, to, 1, count);
     if (input.is_rounded) round_run(sweep_, sweep_.common, input.held, to, count, spare_);
   } else if (from) {
     __builtin_memcpy(to, from, static_cast<size_t>(count * size));
@@ -202,15 +251,13 @@ void Sweeper::deliver(char* to, ptrdiff_t count) {
     round_run(sweep_, sweep_.result, held, results_, count, spare_);
   }
   if (held != sweep_.out_dtype)
-    return sweep_.convert(held, results_, 1, sweep_.out_dtype, to, 1, count);
+    return sweep_.mixed->convert(held, results_, 1, sweep_.out_dtype, to, 1, count);
   __builtin_memcpy(to, results_, static_cast<size_t>(count * size_of(held)));
 }
 
 Fault Sweeper::run(ptrdiff_t position, ptrdiff_t last) {
-  constexpr ptrdiff_t kLongestLine = 1 << 30;
   const LineProgram& program = *sweep_.program;
-  const RunLine run_line =
-      program.paths[program.paths[1] ? static_cast<int>(cpu::active_isa()) : 0];
+  const RunLine run_line = active_path(program);
   const bool is_cast = program.result != sweep_.result || program.result != sweep_.out_dtype;
   for (int i = 0; i < sweep_.input_count; ++i) tile(i, last - position);
 
@@ -221,12 +268,16 @@ Fault Sweeper::run(ptrdiff_t position, ptrdiff_t last) {
     for (int i = 0; i < sweep_.input_count; ++i) {
       Source& source = line_.inputs[i];
       if (source.data) continue;
-      const ptrdiff_t some = source.step ? count : 1;
-      fetch(i, runs_[i], position, some);
-      // Lanes to spare repeat the first, so they fail no assertion that it passes.
-      if (some < block_)
-        repeat_first(buffers_[i], element_size(sweep_.inputs[i].held), some, block_);
+      fetch(i, runs_[i], position, source.step ? count : 1);
+      const ScalarType held = sweep_.inputs[i].held;
       source.data = reinterpret_cast<Address>(buffers_[i]);
+      if (!source.step) {
+        fill_block(buffers_[i], buffers_[i], held);
+      } else if (count < block_) {
+        char few[kBlockBytes];
+        __builtin_memcpy(few, buffers_[i], kBlockBytes);
+        padded(buffers_[i], few, count, held);
+      }
     }
     char* const to = sweep_.out + position * size_of(sweep_.out_dtype);
     const bool is_buffered = is_cast || count < block_;
@@ -236,6 +287,11 @@ Fault Sweeper::run(ptrdiff_t position, ptrdiff_t last) {
     if (is_buffered) deliver(to, count);
   }
   return 0;
+}
+
+// This and run_plain are out of line, so that a call has only one of their large frames.
+__attribute__((noinline)) Fault run_buffered(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last) {
+  return Sweeper(sweep).run(first, last);
 }
 
 }  // namespace
@@ -265,20 +321,29 @@ void merge_loops(Sweep& sweep, const Tensor& out) {
 }
 
 Fault run_sweep(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last) {
-  return Sweeper(sweep).run(first, last);
+  if (!cpu::kForSize && sweep.is_plain && last - first <= kLongestLine) {
+    return run_plain(sweep, first, static_cast<int32_t>(last - first));
+  }
+  return run_buffered(sweep, first, last);
 }
 
 void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* values, ptrdiff_t count,
                char* spare) {
-  sweep.convert(held, values, 1, dtype, spare, 1, count);
-  sweep.convert(dtype, spare, 1, held, values, 1, count);
+  sweep.mixed->convert(held, values, 1, dtype, spare, 1, count);
+  sweep.mixed->convert(dtype, spare, 1, held, values, 1, count);
 }
 
-void repeat_first(char* elements, size_t size, ptrdiff_t begin, ptrdiff_t end) {
-  const auto bytes = static_cast<ptrdiff_t>(size);
-  if (begin == 1) begin = 0;  // So that whole chunks end where the block does.
-  if (begin < end)
-    copy_plane({elements, 1, 0, 0, end, 0}, bytes, end - begin, elements + begin * bytes);
+void fill_block(char* block, const char* element, ScalarType dtype) {
+  // Programs hold Bool, or else 4 bytes or more.
+  uint32_t words[4];
+  const size_t size = element_size(dtype);
+  if (size == 1) {
+    words[0] = words[1] = words[2] = words[3] = static_cast<uint8_t>(*element) * 0x01010101u;
+  } else {
+    for (size_t i = 0; i < 4; ++i) __builtin_memcpy(words + i, element + (4 * i & (size - 1)), 4);
+  }
+  for (size_t i = 0; i < kBlockBytes; i += sizeof words)
+    __builtin_memcpy(block + i, words, sizeof words);
 }
 
 }  // namespace edgekern::tile

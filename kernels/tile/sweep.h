@@ -5,13 +5,15 @@
 
 namespace edgekern::tile {
 
+inline constexpr size_t kBlockBytes = 64;
+
 // How an input's elements follow the output's.
 enum class Walk : uint8_t { single, dense, strided };
 
 struct Input {
   union {
     // Of a single element: a block of copies, ready for the program.
-    alignas(16) char block[64];
+    alignas(16) char block[kBlockBytes];
     // Of a strided input: one for each of the sweep's loops.
     ptrdiff_t strides[kMaxDim];
   };
@@ -20,14 +22,18 @@ struct Input {
   ScalarType stored, held;
   // Whether it is cast to the common dtype on its way, which is narrower than the held one.
   bool is_rounded;
+
+  bool is_converted() const { return stored != held || is_rounded; }
 };
 
 // Left uninitialised, since most calls use little of it.
 struct Sweep {
   const LineProgram* program;
-  decltype(Pointwise::convert) convert;
+  const MixedDtypes* mixed;
   char* out;
   ScalarType common, result, out_dtype;
+  // Whether nothing is strided, and nothing converted but single elements.
+  bool is_plain;
   int input_count;
   Input inputs[kMaxInputs];
   // The loops over the output, outermost first, if any input is strided. There are at least two.
@@ -46,7 +52,7 @@ Fault run_sweep(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last);
 void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* values, ptrdiff_t count,
                char* spare);
 
-// Copies the first element to the positions [begin, end).
-void repeat_first(char* elements, size_t size, ptrdiff_t begin, ptrdiff_t end);
+// Fills a block with copies of an element of this dtype, which may lie in that block.
+void fill_block(char* block, const char* element, ScalarType dtype);
 
 }  // namespace edgekern::tile

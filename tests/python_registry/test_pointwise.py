@@ -65,4 +65,4 @@ def test_a_model_gets_only_what_it_may_need(tmp_path, arguments, compute_types, 
     edgekern("gen", "builtin", "--model", model, "-o", tmp_path / "out")
     (text,) = (path.read_text() for path in tmp_path.rglob("launchers.cpp"))
     assert re.findall(r"LineProgram \w+{\s+ScalarType::(\w+)", text) == compute_types
-    assert ("convert_run" in text) == converts
+    assert ("kMixedDtypes" in text) == converts

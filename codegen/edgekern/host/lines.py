@@ -16,10 +16,16 @@ from edgekern.host.programs import ProgramCache
 from edgekern.host.values import Value
 from edgekern.ir import ops
 from edgekern.ir.inline import inline_calls
+from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType, Pointer, Tile
 from edgekern.language._types import from_ir
 from edgekern.model import ScalarType
 from edgekern.model._promotion import real_dtype
+
+_OF_DOUBLE_VECTORS = {
+    *(Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.DIV, Opcode.NEG, Opcode.ABS, Opcode.SELECT),
+    *(Opcode.MIN, Opcode.MAX, Opcode.MIN_NAN, Opcode.MAX_NAN, Opcode.CAST, Opcode.BITCAST),
+}
 
 
 class Role(Enum):
@@ -91,9 +97,32 @@ def _source(parameter: Parameter, compute: ScalarType) -> Value:
 def _compile(function: Decorated, sources: tuple[Value, ...], compute: ScalarType) -> LineProgram:
     """The output may be an input itself. Since each element is read before it is written, and by
     no other, the back end need not be told."""
-    part = real_dtype(compute)
+    is_complex = real_dtype(compute) is not compute
     # A vector of 64-bit lanes that is wider than a register is compared one lane at a time.
-    block = 1 if part is not compute else 4 if compute.itemsize == 8 else 16
+    block = 1 if is_complex else 4 if compute.itemsize == 8 else 16
+    program = _program(function, sources, compute, block)
+    operations = list(inline_calls(program.module).kernel.body.walk())
+    if block > 1 and any(map(_lacks_vectors, operations)):
+        block = 1
+        program = _program(function, sources, compute, block)
+    has_steps = tuple(len(source) == 2 for source in sources if isinstance(source, tuple))
+    return LineProgram(program, compute, _result(operations, compute), block, has_steps)
+
+
+def _lacks_vectors(op: ops.Op) -> bool:
+    """Whether the op is done for each lane in turn, so that vectors would only add to the work."""
+    if not isinstance(op, ops.Elementwise) or not op.result.type.shape:
+        return False
+    if op.result.type.element is DType.FLOAT64:
+        return op.opcode not in _OF_DOUBLE_VECTORS
+    is_long = op.result.type.element in (DType.INT64, DType.UINT64)
+    return is_long and op.opcode in (Opcode.DIV, Opcode.REM)
+
+
+def _program(
+    function: Decorated, sources: tuple[Value, ...], compute: ScalarType, block: int
+) -> Program:
+    part = real_dtype(compute)
     arguments = {
         "out": Tile(Pointer(DType.INT8)),
         "count": Tile(DType.INT32),
@@ -103,13 +132,10 @@ def _compile(function: Decorated, sources: tuple[Value, ...], compute: ScalarTyp
         "BLOCK": Constexpr(block),
         "IS_COMPLEX": Constexpr(part is not compute),
     }
-    program = ProgramCache().program(map_line.function, arguments, name=function.function.name)
-    has_steps = tuple(len(source) == 2 for source in sources if isinstance(source, tuple))
-    return LineProgram(program, compute, _result(program, compute), block, has_steps)
+    return ProgramCache().program(map_line.function, arguments, name=function.function.name)
 
 
-def _result(program: Program, compute: ScalarType) -> ScalarType:
-    operations = inline_calls(program.module).kernel.body.walk()
+def _result(operations: list[ops.Op], compute: ScalarType) -> ScalarType:
     first, *others = (op.operands[1].type.element for op in operations if isinstance(op, ops.Store))
     if others:
         return compute

@@ -78,7 +78,8 @@ class Variant:
     is_int_to_float: bool
     # By common dtype.
     programs: Mapping[ScalarType, LineProgram]
-    needs_conversion: bool
+    # Whether some call may need its dtypes promoted or converted.
+    mixes_dtypes: bool
 
 
 class PointwiseKernel:
@@ -227,7 +228,10 @@ class PointwiseKernel:
     def _converts(self, inputs: tuple[Input, ...], common: ScalarType, line: LineProgram) -> bool:
         wanted = {i.name: i.role.held_dtype(line.compute) for i in inputs if i.is_tensor}
         pairs = [*wanted.items(), (self.out, line.result)]
-        return common is not line.compute or any(self._dtypes[n] != (d,) for n, d in pairs)
+        operands = [i for i in inputs if i.role.is_operand]
+        if common is not line.compute or (operands and not any(i.is_tensor for i in operands)):
+            return True
+        return any(self._dtypes[name] != (dtype,) for name, dtype in pairs)
 
 
 def _result(line: LineProgram, common: ScalarType) -> ScalarType:

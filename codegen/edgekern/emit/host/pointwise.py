@@ -27,13 +27,14 @@ class PointwiseWriter:
             f"    {{{mask:#x}, &k_{self._programs.line(line).name}}},\n"
             for line, mask in masks.items()
         )
-        convert = "::edgekern::cpu::convert_run" if variant.needs_conversion else "nullptr"
+        mixed = "&tile::kMixedDtypes" if variant.mixes_dtypes else "nullptr"
+        scalars = "nullptr" if all(i.is_tensor for i in variant.inputs) else "tile::take_scalar"
         flags = f"{variant.is_int_to_float}, {kernel.rule.rounds_scalars}".lower()
         roles = ", ".join(f"tile::Role::{each.role.value}" for each in variant.inputs)
         return (
             f"constexpr tile::Pointwise::Case {name}_cases[] = {{\n{cases}    {{}}}};\n"
             f"constexpr tile::Pointwise {name}{{\n"
-            f"    {name}_cases, {convert}, {flags},\n"
+            f"    {name}_cases, {mixed}, {scalars}, {flags},\n"
             f"    {{{roles}}}}};"
         )
 
