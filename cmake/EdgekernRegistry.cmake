@@ -111,6 +111,12 @@ function(_edgekern_add_python_kernels dir programs)
   list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
   list(TRANSFORM programs PREPEND "${name}/python/")
   _edgekern_add_tuned_sources(${name} SOURCES ${programs} FLAGS ${flags} FILES tuned)
+  # Beside the AVX paths, the plain one serves only rare processors. This halves its size and time.
+  if(tuned MATCHES "_avx2\\.cpp")
+    set(fallbacks ${tuned})
+    list(FILTER fallbacks INCLUDE REGEX "_generic\\.cpp$")
+    set_property(SOURCE ${fallbacks} APPEND PROPERTY COMPILE_OPTIONS -Os)
+  endif()
   target_sources(${name} PRIVATE "${dir}/launchers.cpp")
   # Launchers are mostly checks, which run once a call. Python rounds after each operation.
   set_source_files_properties("${dir}/launchers.cpp" PROPERTIES

@@ -50,6 +50,8 @@ def python_files(
     """The files' texts, and the Python files that were read. `bindings` are by C++ function."""
     compiler, programs, namespace = Compiler(), Programs(), f"{registry}_programs"
     entries = []
+    # By text, so that the kernels of one launcher share their cases.
+    case_names: dict[object, str] = {}
     for function, binding in bindings.items():
         schema, kernel = binding.function.func, binding.kernel
         try:
@@ -58,7 +60,9 @@ def python_files(
                 entries.append(_pointwise_entry(function, binding, pointwise, programs))
             else:
                 cases = compiler.cases(schema, kernel)
-                entries.append(_launcher_entry(function, binding, cases, programs, namespace))
+                entries.append(
+                    _launcher_entry(function, binding, cases, programs, namespace, case_names)
+                )
         except CompilationError as error:
             report.absorb(error, kernel.location)
     report.raise_errors(CompilationError)
@@ -99,17 +103,22 @@ def _pointwise_entry(
 
 
 def _launcher_entry(
-    function: str, binding: Binding, cases: list[ir.Case], programs: Programs, namespace: str
+    function: str,
+    binding: Binding,
+    cases: list[ir.Case],
+    programs: Programs,
+    namespace: str,
+    case_names: dict[object, str],
 ) -> _EntryView:
     schema = binding.function.func
     identifiers = parameter_names(schema)
-    case_names: dict[object, str] = {}
-    definitions, calls = [], []
+    definitions: list[str] = []
+    calls = []
     for case in cases:
         writer = CaseWriter(case, programs)
         parameters, body = text = writer.function()
         if text not in case_names:
-            case_names[text] = f"Case{len(case_names)}_{function}"
+            case_names[text] = f"Case{len(definitions)}_{function}"
             definitions.append(f"{declare('void', case_names[text], parameters)} {{\n{body}\n}}")
         condition = " && ".join(_tests(case, schema, identifiers)) or "true"
         arguments = ", ".join(["context", *_arguments(case, schema, identifiers)])
