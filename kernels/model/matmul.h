@@ -14,6 +14,15 @@ namespace edgekern::model {
 inline namespace EDGEKERN_SIMD_ISA {
 
 enum class Panels { kPacked, kInPlace, kCopied };
+enum class Prefetch { kNone, kNextBlock, kLaterLines };
+
+inline constexpr size_t kCacheLine = 64, kPrefetchDistance = 4096;
+
+// The address is a number, since it may lie past the weights: those of the next layer follow.
+template <int CacheLevel>
+EDGEKERN_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - CacheLevel);
+}
 
 // `Problem` has the constants that emit/model/matmul.py writes. `Epilogue` sees the rows of all the
 // batch's matrices as one sequence.
@@ -86,6 +95,12 @@ struct Matmul : Problem {
         left + Problem::left_offset(block.batch) + row * kLeft.row + block.first * kLeft.column;
     const float* line = block.lines;
     const auto add_line = [&]() EDGEKERN_INLINE_LAMBDA {
+      if constexpr (Problem::kPrefetch == Prefetch::kLaterLines) {
+        EDGEKERN_UNROLL
+        for (size_t byte = 0; byte < kLine * sizeof(float); byte += kCacheLine) {
+          prefetch<1>(reinterpret_cast<uintptr_t>(line) + kPrefetchDistance + byte);
+        }
+      }
       tile.template add<kReadable>(
           [&](int i) EDGEKERN_INLINE_LAMBDA { return strip[i * kLeft.row]; }, line);
       strip += kLeft.column;
@@ -95,8 +110,8 @@ struct Matmul : Problem {
     const uintptr_t ahead_step = block.ahead_step;
     EDGEKERN_KEEP_LOOP
     for (ptrdiff_t turn = depth / Problem::kUnroll; turn > 0; --turn) {
-      if constexpr (Problem::kPrefetches) {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+      if constexpr (Problem::kPrefetch == Prefetch::kNextBlock) {
+        prefetch<2>(ahead);
         ahead += ahead_step;
       }
       EDGEKERN_UNROLL
@@ -131,11 +146,12 @@ struct Matmul : Problem {
     for (ptrdiff_t first = 0; first < kDepth; first += kDepthBlock) {
       Block block{batch, column, first, lesser(kDepthBlock, kDepth - first), nullptr, 0, 0};
       block.lines = lines_of<Columns>(block, scratch);
-      if constexpr (Problem::kPrefetches) {
+      if constexpr (Problem::kPrefetch == Prefetch::kNextBlock) {
         const ptrdiff_t strips = (last_row - first_row + kTileRows - 1) / kTileRows;
         const ptrdiff_t bytes = Problem::kUnroll * kWidth * sizeof(float);
         block.ahead = reinterpret_cast<uintptr_t>(block.lines + block.depth * kLine);
-        block.ahead_step = static_cast<uintptr_t>(lesser((bytes + strips - 1) / strips, 64));
+        block.ahead_step =
+            static_cast<uintptr_t>(lesser((bytes + strips - 1) / strips, kCacheLine));
       }
       ptrdiff_t row = first_row;
       const auto partial = [&] {

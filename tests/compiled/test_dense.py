@@ -6,7 +6,7 @@ import torch
 
 from edgekern.graph.attention import Attention
 from edgekern.graph.calls import Call
-from edgekern.graph.matmul import Matmul, Panels
+from edgekern.graph.matmul import Matmul, Panels, Prefetch
 from support.compiled import Program, assert_close, compiled
 from support.programs import export_program
 from support.tools import write
@@ -64,7 +64,7 @@ def test_the_cases_reach_every_kernel(model, tmp_path):
     assert {node.blocking.panels for node in products} == set(Panels)
     assert any(node.blocking.depth < node.depth for node in products)
     assert any(node.blocking.strips * node.blocking.tile_rows < node.rows for node in products)
-    assert {node.blocking.prefetches for node in products} == {False, True}
+    assert {node.blocking.prefetch for node in products} == set(Prefetch)
     heads = [node for node in nodes if isinstance(node, Attention)]
     assert {node.blocking.queries == 1 for node in heads} == {False, True}
     assert any(node.blocking.key_block < node.keys.shape[-2] for node in heads)

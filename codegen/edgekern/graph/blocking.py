@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from edgekern.graph.matmul import Blocking, Matmul, Panels
+from edgekern.graph.matmul import Blocking, Matmul, Panels, Prefetch
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.target import Target
 
@@ -57,20 +57,21 @@ def ranked_tiles(rows: int, depth: int, vectors: int, registers: int) -> list[tu
     return sorted(tiles, key=lambda tile: product_cycles(rows, depth, vectors, tile))
 
 
-def blockings(node: Matmul, target: Target, *, streams: bool) -> list[Blocking]:
-    """One for each tile, the fastest first. `streams` says that the weights are not in L2."""
+def blockings(node: Matmul, target: Target, weight_bytes: int) -> list[Blocking]:
+    """One for each tile, the fastest first. `weight_bytes` are those of the whole graph."""
     vectors = -(-node.columns // target.lanes)
     tiles = ranked_tiles(node.rows, node.depth, vectors, target.registers)
     tiles = [tile for tile in tiles if tile[1] * target.lanes <= _MOST_COLUMNS]
     cycles = node.batch * product_cycles(node.rows, node.depth, vectors, tiles[0])
     parts = max(1, int(cycles) // CYCLES_PER_THREAD)
     return [
-        _blocking(node, target, high, wide * target.lanes, parts, streams) for high, wide in tiles
+        _blocking(node, target, high, wide * target.lanes, parts, weight_bytes)
+        for high, wide in tiles
     ]
 
 
 def _blocking(
-    node: Matmul, target: Target, rows: int, columns: int, parts: int, streams: bool
+    node: Matmul, target: Target, rows: int, columns: int, parts: int, weight_bytes: int
 ) -> Blocking:
     line_bytes = 4 * columns
     strips = all_strips = -(-node.rows // rows)
@@ -88,15 +89,21 @@ def _blocking(
         most_rows = min(most_rows, _SCRATCH_BYTES // line_bytes)
     strips = _even_block(strips, -(-most_rows // rows), 1)
 
-    prefetches = streams and panels is Panels.PACKED and strips > 1
-    # With half of the strips, as on two threads, the prefetches still cover a block.
-    unroll = min(4, max(1, _CACHE_LINE * strips // 2 // line_bytes)) if prefetches else 2
+    prefetch, unroll = Prefetch.NONE, 2
+    if panels is Panels.PACKED and strips > 1 and weight_bytes > target.l2_bytes / 2:
+        # With half of the strips, as on two threads, the prefetches still cover a block.
+        prefetch = Prefetch.NEXT_BLOCK
+        unroll = min(4, max(1, _CACHE_LINE * strips // 2 // line_bytes))
+    elif panels is Panels.PACKED and weight_bytes > 1.5 * target.l2_bytes:
+        # This doubles the loads, which costs more than it saves while most of them hit L2.
+        prefetch = Prefetch.LATER_LINES
+
     row_parts = node.batch * max(1, node.rows // _ROWS_PER_THREAD)
     panel_count = -(-node.columns // columns)
     if panel_count < 4:
         row_parts = node.batch * all_strips
     parts = min(parts, row_parts * panel_count)
-    return Blocking(panels, rows, columns, strips, depth, unroll, prefetches, parts, row_parts)
+    return Blocking(panels, rows, columns, strips, depth, unroll, prefetch, parts, row_parts)
 
 
 def _panels(node: Matmul, strips: int) -> Panels:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from math import prod
 
 from edgekern.graph.fused.epilogue import WithEpilogue
@@ -20,6 +20,14 @@ class Panels(Enum):
     COPIED = "packed as it runs"
 
 
+class Prefetch(Enum):
+    NONE = auto()
+    # Into L2, while the strips take their turns with this block.
+    NEXT_BLOCK = auto()
+    # Into L1, for a block that is read only once.
+    LATER_LINES = auto()
+
+
 @dataclass(frozen=True)
 class Blocking:
     """How kernels/model/matmul.h goes through a product. Any positive sizes give its result."""
@@ -32,9 +40,9 @@ class Blocking:
     strips: int
     # So many lines of a panel meet all those strips, before the next lines do.
     depth: int
-    # Lines for each turn of the innermost loop, and for each prefetch.
+    # Lines for each turn of the innermost loop. A turn fetches one cache line of the next block.
     unroll: int
-    prefetches: bool
+    prefetch: Prefetch
     # No more threads work on it, and no more of them divide the rows.
     most_parts: int
     most_row_parts: int

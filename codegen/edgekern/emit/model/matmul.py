@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from edgekern.emit.model.epilogue import epilogue_source
 from edgekern.emit.model.kernel import KernelSource, kernel_source
-from edgekern.emit.model.matrices import constants, offset_function
-from edgekern.graph.matmul import Matmul, Panels
+from edgekern.emit.model.matrices import choice, constants, offset_function
+from edgekern.graph.matmul import Matmul
 from edgekern.graph.matrices import row_stride
 from edgekern.graph.target import Target
 
-_PANELS = {Panels.PACKED: "kPacked", Panels.IN_PLACE: "kInPlace", Panels.COPIED: "kCopied"}
 # A dearer epilogue would crowd the sums out of the registers, and bloat the code.
 _MOST_UNROLLED_COST = 8
 
@@ -35,7 +34,6 @@ def _(node: Matmul, target: Target) -> KernelSource:
     }
     flags = {
         "kHasBias": node.bias is not None,
-        "kPrefetches": blocking.prefetches,
         "kFinishesInRegisters": node.epilogue_cost <= _MOST_UNROLLED_COST,
     }
     strides = {
@@ -49,7 +47,8 @@ def _(node: Matmul, target: Target) -> KernelSource:
         + constants("int", tile)
         + constants("bool", flags)
         + constants("Strides", strides)
-        + constants("Panels", {"kPanels": f"Panels::{_PANELS[blocking.panels]}"})
+        + choice(blocking.panels)
+        + choice(blocking.prefetch)
         + offset_function("left", left.shape[:-1], left.strides[:-1], node.rows)
         + offset_function("right", right.shape[:batch_dims], right.strides[:batch_dims])
         + offset_function("out", out.shape[:-1], out.strides[:-1], node.rows)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from math import prod
 
 from edgekern.emit.model.terms import digit, sum_text
@@ -19,6 +20,12 @@ def constants(type_: str, values: Mapping[str, object]) -> str:
     return "".join(
         f"  static constexpr {type_} {name} = {spelt(v)};\n" for name, v in values.items()
     )
+
+
+def choice(member: Enum) -> str:
+    """Of a C++ enum with the same name."""
+    kind = type(member).__name__
+    return constants(kind, {f"k{kind}": f"{kind}::k{member.name.title().replace('_', '')}"})
 
 
 def offset_function(name: str, shape: Shape, strides: Sequence[int], step: int = 1) -> str:

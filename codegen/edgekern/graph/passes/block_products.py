@@ -19,7 +19,7 @@ def block_products(graph: Graph, setting: Setting) -> None:
     for node in graph.nodes:
         if not isinstance(node, Matmul) or node.blocking:
             continue
-        blocking = blockings(node, target, streams=weights > target.l2_bytes // 2)[0]
+        blocking = blockings(node, target, weights)[0]
         right, width = node.right, blocking.tile_columns
         if right.data is not None:
             if (right, width) not in packed:
