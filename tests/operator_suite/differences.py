@@ -62,8 +62,9 @@ def _has_infinity(call):
 
 
 def _resizes_to_one_column(call):
-    is_separable = call.dtype == torch.uint8 or call.target.base.endswith("_aa")
-    return is_separable and call.evaluate()["out"].size(-1) == 1
+    sizes, factors = call["output_size"], call.arguments.get("scale_factors")
+    width = sizes[-1] if sizes else factors and int(call.operands[0].size(-1) * factors[-1])
+    return width == 1 and (call.dtype == torch.uint8 or call.target.base.endswith("_aa"))
 
 
 DIFFERENCES = (
