@@ -118,7 +118,7 @@ def attention_blocking(
         most = max(key_rows, target.l1_bytes // 2 // (4 * width) // key_rows * key_rows)
         key_block = min(most, round_up(keys, key_rows))
         floats = (depth + key_rows + key_block) * width
-    value_rows, value_vectors = ranked_tiles(block, key_block, vectors, registers)[0]
+    value_rows, value_vectors = ranked_tiles(block, key_block, value_depth, target)[0]
     cycles = keys * (-(-block // lanes) * (depth + 20) + block * vectors) // 2
     grain = -(-CYCLES_PER_THREAD // cycles)
     return AttentionBlocking(block, key_rows, key_block, value_rows, value_vectors, grain, floats)

@@ -8,11 +8,10 @@ from edgekern.graph.matmul import Blocking, Matmul, Panels, Prefetch
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.target import Target
 
-# What a core is taken to do in one cycle, and how many cycles a multiply-add takes.
-_MULTIPLY_ADDS, _LOADS, _LATENCY = 2, 2, 4
-# A panel comes from L2, at about this many cycles for each vector.
-_PANEL_CYCLES = 2
-_TILE_OVERHEAD = 20
+# What a core is taken to do in one cycle.
+_MULTIPLY_ADDS, _LOADS, _FLOATS_FROM_L2 = 2, 2, 8
+# In cycles: a multiply-add, and the start and end of a tile.
+_LATENCY, _TILE_OVERHEAD = 4, 20
 # Wider tiles are no faster, and leave fewer panels for threads to share.
 _MOST_COLUMNS, _MOST_VECTORS = 64, 8
 # Rows a power of two apart compete for one set of L1, which has no more ways than this.
@@ -26,43 +25,48 @@ _ROWS_PER_THREAD = 32
 _SCRATCH_BYTES = 32 * 1024
 
 
-def pieces(total: int, piece: int) -> list[tuple[int, int]]:
+def _pieces(total: int, piece: int) -> list[tuple[int, int]]:
     """The whole pieces and the rest, as (size, how many)."""
     return [(size, n) for size, n in ((piece, total // piece), (total % piece, 1)) if size and n]
 
 
-def product_cycles(rows: int, depth: int, vectors: int, tile: tuple[int, int]) -> float:
+def _product_cycles(
+    rows: int, depth: int, columns: int, tile: tuple[int, int], lanes: int
+) -> float:
     def cycles(high: int, wide: int) -> float:
-        loads = (high + wide) / _LOADS
-        busiest = max(high * wide / _MULTIPLY_ADDS, loads, wide * _PANEL_CYCLES, _LATENCY)
-        # What overlaps in theory still gets in the way a little, and the more if it is from L2.
-        return depth * (busiest + (high + 3 * wide) / 64) + high * wide + _TILE_OVERHEAD
+        fetching = wide * lanes / _FLOATS_FROM_L2
+        limits = (high * wide / _MULTIPLY_ADDS, (high + wide) / _LOADS, fetching, _LATENCY)
+        # A soft maximum: the nearer another limit is to the worst, the more it gets in the way.
+        line: float = sum(limit**4 for limit in limits) ** 0.25
+        return depth * line + high * wide + _TILE_OVERHEAD
 
     return sum(
         cycles(high, wide) * down * across
-        for high, down in pieces(rows, tile[0])
-        for wide, across in pieces(vectors, tile[1])
+        for high, down in _pieces(rows, tile[0])
+        for wide, across in _pieces(-(-columns // lanes), tile[1])
     )
 
 
 @cache
-def ranked_tiles(rows: int, depth: int, vectors: int, registers: int) -> list[tuple[int, int]]:
+def ranked_tiles(rows: int, depth: int, columns: int, target: Target) -> list[tuple[int, int]]:
     """The (rows, vectors) of each tile that fits the registers, the fastest first."""
+    lanes = target.lanes
+    most_vectors = min(-(-min(columns, _MOST_COLUMNS) // lanes), _MOST_VECTORS)
     tiles = [
         (high, wide)
         for high in range(1, min(rows, _MOST_ROWS) + 1)
-        for wide in range(1, min(vectors, _MOST_VECTORS) + 1)
-        if high * wide + (wide if high > 1 else 1) + 1 <= registers
+        for wide in range(1, most_vectors + 1)
+        # The sums, a line of the panel, a factor, and one more, without which compilers spill.
+        if high * wide + (wide if high > 1 else 1) + 2 <= target.registers
     ]
-    return sorted(tiles, key=lambda tile: product_cycles(rows, depth, vectors, tile))
+    return sorted(tiles, key=lambda tile: _product_cycles(rows, depth, columns, tile, lanes))
 
 
 def blockings(node: Matmul, target: Target, weight_bytes: int) -> list[Blocking]:
     """One for each tile, the fastest first. `weight_bytes` are those of the whole graph."""
-    vectors = -(-node.columns // target.lanes)
-    tiles = ranked_tiles(node.rows, node.depth, vectors, target.registers)
-    tiles = [tile for tile in tiles if tile[1] * target.lanes <= _MOST_COLUMNS]
-    cycles = node.batch * product_cycles(node.rows, node.depth, vectors, tiles[0])
+    sizes = (node.rows, node.depth, node.columns)
+    tiles = ranked_tiles(*sizes, target)
+    cycles = node.batch * _product_cycles(*sizes, tiles[0], target.lanes)
     parts = max(1, int(cycles) // CYCLES_PER_THREAD)
     return [
         _blocking(node, target, high, wide * target.lanes, parts, weight_bytes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import prod
+
 import numpy as np
 
 from edgekern.graph.builder import Builder, like
@@ -45,6 +47,20 @@ def _is_float_product(call: Call) -> bool:
     )
 
 
+def _without_repeats(right: Tensor, tracer: Tracer) -> Tensor:
+    """A batch that repeats one matrix is one product with more rows."""
+    matrix = right.shape[-2:]
+    if expand := tracer.producer(right, "aten::expand_copy.out"):
+        source: Tensor = expand.arguments["self"]
+        if source.shape[-2:] == matrix and source.numel == prod(matrix):
+            return source
+    if right.data is not None:
+        first = right.data[(0,) * (right.rank - 2)]
+        if (right.data == first).all():
+            return Tensor.constant(right.name, first)
+    return right
+
+
 def _lower(call: Call, builder: Builder, tracer: Tracer) -> list[Node]:
     """Returns the later nodes whose work it has taken over."""
     names = _ARGUMENTS[call.operator]
@@ -56,8 +72,7 @@ def _lower(call: Call, builder: Builder, tracer: Tracer) -> list[Node]:
     elif right.rank == 3:
         # To make one dimension of a broadcast batch would take a copy.
         left, right = (tracer.before_reshapes(tensor, 2, []) for tensor in (left, right))
-    if right.data is not None and right.rank == 3 and right.data.strides[0] == 0:
-        right = Tensor.constant(right.name, right.data[0])
+        right = _without_repeats(right, tracer)
     if beta == 0:
         added = None
 
