@@ -68,7 +68,15 @@ CASES = {
         *(WHOLE, WHOLE[0].to(torch.int8)),
     ),
     "other_floats": (
-        lambda h, b, d: [h * h + 1, b * b + h, torch.tanh(d) + b, h.softmax(-1), d.softmax(1)],
+        lambda h, b, d: [
+            h * h + 1,
+            b * b + h,
+            torch.tanh(d) + b,
+            h % 0.3,
+            h * 0.3,
+            h.softmax(-1),
+            d.softmax(1),
+        ],
         *(X.half(), X.bfloat16(), X.double()),
     ),
     "activations": (
@@ -105,9 +113,18 @@ CASES = {
         lambda x: [
             *(x.repeat(2, 1, 1, 2, 3), F.pixel_shuffle(x, 2), F.pixel_unshuffle(x, 2)),
             *(torch.cat([x, x[:, :3].long(), x[:, :0]], 1), torch.stack([x, -x], -1)),
+            *(F.interpolate(x, scale_factor=2), F.interpolate(x, (18, 4))),
             *(F.pad(x, (1, 2, -1, 3), value=7), F.pad(x, (-3, 0, 0, 0, 1, 1))),
         ],
         IMAGE,
+    ),
+    "transposes": (
+        lambda x, y: [x.transpose(1, 2), x[0].t().exp() + y[:, :37], x[:, :9].permute(2, 0, 1)],
+        *(floats(2, 37, 21), floats(21, 48)),
+    ),
+    "shared_by_threads": (
+        lambda x, picks: [x.tanh(), x.t().exp(), x.softmax(1), x.softmax(0), x[picks].tanh()],
+        *(floats(301, 203), integers(301, 150)),
     ),
     "gathers": (
         lambda x, picks: [
@@ -172,7 +189,9 @@ def folded(tmp_path_factory):
 def test_compiled(program, recordings, name):
     assert not any(isinstance(node, Call) for node in program.nodes(name))
     recording = recordings[name]
-    assert_close(program.call(name, *recording.inputs), recording.expected, tolerance(name))
+    assert_close(
+        program.call(name, *recording.inputs, threads=2), recording.expected, tolerance(name)
+    )
 
 
 @pytest.mark.parametrize("name", CASES)

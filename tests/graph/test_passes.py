@@ -48,7 +48,7 @@ def long_chain(x):
 CASES = {
     "dead": (lambda x: (x.exp(), x.relu())[1], X, ["loop"]),
     "common": (lambda x: (x @ WEIGHT).sum(0) + (x @ WEIGHT).amax(0), X, ["matmul", "loop"]),
-    "folded": (lambda x: x @ (WEIGHT.t().exp() @ WEIGHT), X, ["matmul"]),
+    "folded": (lambda x: x @ (WEIGHT.t().exp() @ WEIGHT.cumsum(1)), X, ["matmul"]),
     "chain": (lambda x: (x * ROW + x[:, :1]).relu().half().t(), X, ["loop"]),
     "rms_norm": (rms_norm, X, ["loop: RMS norm"]),
     "layer_norm": (layer_norm, X, ["loop: layer norm"]),

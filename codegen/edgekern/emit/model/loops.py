@@ -37,13 +37,15 @@ def _(loop: Loop, target: Target) -> KernelSource:
     if can_fail:
         code.do("const char* message = nullptr;")
         code.do("const char** const failure = &message;")
-    for plan in loop.plans():
+    plans = loop.plans()
+    for plan in plans:
         _NestWriter(plan, target.lanes).write(code, names)
     if can_fail:
         code.do("if (message) return message;")
     code.tidy()
     operands = {name: tensor for tensor, name in names.items()} | {"out": loop.output}
-    return KernelSource("loop", operands, code.render(str), includes=INCLUDES)
+    includes = (*INCLUDES, "model/transpose.h") if any(p.crossed for p in plans) else INCLUDES
+    return KernelSource("loop", operands, code.render(str), includes=includes)
 
 
 class _NestWriter:
@@ -53,13 +55,17 @@ class _NestWriter:
         # For each axis, the C++ name of the present position.
         self._positions: dict[int, str] = {}
         self._output = ""
+        self._outer = list(plan.outer)
+        if plan.crossed:
+            axis, size = plan.outer[-2]
+            self._outer[-2] = (axis, ceil(size / lanes))
         # The kept values that the row's passes so far have put in scratch memory.
         self._stored: set[Term] = set()
 
     def write(self, code: Code, names: dict[Tensor, str]) -> None:
         plan = self._plan
         shared = self._shared_runs()
-        inner = plan.outer[len(shared) :]
+        inner = self._outer[len(shared) :]
         splits_lanes = not shared and bool(inner)
         items = ceil(inner[0][1] / self._lanes) if splits_lanes else prod(n for _, n in shared)
         lanes = 1 if plan.lane_axis is None else self._lanes
@@ -92,11 +98,11 @@ class _NestWriter:
                 self._positions[axis] = scope.code.define(position, "i")
             rows = self._loops(scope, inner)
         for row in rows:
-            self._write_row(row)
+            (self._write_square if plan.crossed else self._write_row)(row)
 
     def _shared_runs(self) -> list[Run]:
         shared: list[Run] = []
-        for run in self._plan.outer:
+        for run in self._outer:
             if run[0] != self._plan.lane_axis and prod(n for _, n in shared) < _ENOUGH_ITEMS:
                 shared.append(run)
         return shared
@@ -139,10 +145,30 @@ class _NestWriter:
 
     def _hoist(self, scope: Scope) -> None:
         """Before the lanes of a nest without reductions: all that is the same along them."""
-        if not self._plan.passes:
+        if not (self._plan.passes or self._plan.crossed):
             for term, axes in self._varying.items():
                 if self._plan.lane_axis not in axes:
                     scope.value(term)
+
+    def _write_square(self, scope: Scope) -> None:
+        """The position along the crossed axis counts squares, until this goes through one."""
+        (axis, size), code = self._plan.outer[-2], scope.code
+        square = self._positions[axis]
+        first = self._positions[axis] = code.define(f"{square} * kLanes", "first")
+        lines = code.define(f"lesser(kLanes, {size} - {first})", "lines")
+        line, panels = code.names.fresh("line"), {}
+        for load in self._plan.crossed:
+            panel = panels[load] = code.names.fresh("panel")
+            position, step = self._locate(load.address)
+            source = f"static_cast<const float*>({scope.names[load.tensor]}) + {position}"
+            code.do(f"alignas(64) float {panel}[kLanes * kLanes];")
+            code.do(f"copy_to_panel<1, {step}, kLanes>({source}, {lines}, {scope.count}, {panel});")
+        inside = scope.inside(code.open(f"for (ptrdiff_t {line} = 0; {line} < {lines}; ++{line})"))
+        for load, panel in panels.items():
+            inside.known[load] = Element(f"Floats::load({panel} + {line} * kLanes)", is_vector=True)
+        self._positions[axis] = f"({first} + {line})"
+        self._write_row(inside)
+        self._positions[axis] = square
 
     def _write_row(self, scope: Scope) -> None:
         plan = self._plan

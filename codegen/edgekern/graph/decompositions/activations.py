@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from edgekern.graph.calls import Call
-from edgekern.graph.decompositions.rules import dim_of, each_element, require, rule, with_item
+from edgekern.graph.decompositions.rules import (
+    dim_of,
+    each_element,
+    floats,
+    require,
+    rule,
+    with_item,
+)
 from edgekern.graph.fused.affine import identity
 from edgekern.graph.fused.arithmetic import (
     add,
     apply,
-    broadcast,
     divide,
     literal,
     load,
@@ -25,23 +31,23 @@ from edgekern.ir.opcodes import Opcode
 
 @rule("silu.out")
 def _silu(call: Call, self: Tensor) -> list[Loop]:
-    return each_element(call, entry("silu", _floats(self)))
+    return each_element(call, entry("silu", floats(self)))
 
 
 @rule("hardsigmoid.out")
 def _hardsigmoid(call: Call, self: Tensor) -> list[Loop]:
-    return each_element(call, _ramp(_floats(self)))
+    return each_element(call, _ramp(floats(self)))
 
 
 @rule("hardswish.out")
 def _hardswish(call: Call, self: Tensor) -> list[Loop]:
-    x = _floats(self)
+    x = floats(self)
     return each_element(call, multiply(x, _ramp(x)))
 
 
 @rule("softplus.out")
 def _softplus(call: Call, self: Tensor, beta: float, threshold: float) -> list[Loop]:
-    x = _floats(self)
+    x = floats(self)
     scaled = multiply(x, beta)
     is_linear = apply(Opcode.GT, scaled, threshold)
     return each_element(call, select(is_linear, x, divide(_log_of_one_plus_exp(scaled), beta)))
@@ -49,23 +55,17 @@ def _softplus(call: Call, self: Tensor, beta: float, threshold: float) -> list[L
 
 @rule("mish.out")
 def _mish(call: Call, self: Tensor) -> list[Loop]:
-    x = _floats(self)
+    x = floats(self)
     return each_element(call, multiply(x, entry("tanh", _log_of_one_plus_exp(x))))
 
 
 @rule("glu.out")
 def _glu(call: Call, self: Tensor, dim: int) -> list[Loop]:
     dim, shape = dim_of(dim, self.rank), call.output.shape
-    require(self.shape == with_item(shape, dim, 2 * shape[dim]) and _floats(self))
+    require(self.shape == with_item(shape, dim, 2 * shape[dim]) and floats(self))
     index = identity(shape)
     halves = (load(self, with_item(index, dim, index[dim] + first)) for first in (0, shape[dim]))
     return each_element(call, entry("glu", *map(widened, halves)))
-
-
-def _floats(tensor: Tensor) -> Term:
-    value = widened(broadcast(tensor, tensor.shape))
-    require(value.dtype.is_float)
-    return value
 
 
 def _ramp(x: Term) -> Term:

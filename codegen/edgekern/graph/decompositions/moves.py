@@ -167,6 +167,13 @@ def _upsample(
     return [loop(call, call.output, nest(shape, index, load(input, source)))]
 
 
+@rule("upsample_nearest2d.out")
+def _upsample_to_size(
+    call: Call, self: Tensor, scales_h: float | None, scales_w: float | None, **_: object
+) -> list[Loop]:
+    return _upsample(call, self, [scale for scale in (scales_h, scales_w) if scale])
+
+
 @rule("pixel_shuffle.out")
 def _pixel_shuffle(call: Call, self: Tensor, upscale_factor: int) -> list[Loop]:
     shape, deep, wide = _pixel_blocks(self, upscale_factor)

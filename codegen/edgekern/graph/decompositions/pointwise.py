@@ -31,27 +31,23 @@ def from_table(call: Call) -> list[Loop]:
     arithmetic = _pointwise_kernel(call.schema, kernel).arithmetic(types)
     if arithmetic is None or not can_cast(arithmetic.result, call.output.dtype):
         raise Declined
+    rounds = kernel.python.pointwise.rounds_scalars or arithmetic.result is ScalarType.Bool
     operands = [
-        _operand(call, each, arithmetic) if isinstance(each, Input) else each
+        _operand(call, each, arithmetic, rounds) if isinstance(each, Input) else each
         for each in arithmetic.parameters
     ]
     value = table.call(arithmetic.function, operands, ELEMENTS[arithmetic.result])
     return each_element(call, value)
 
 
-def _operand(call: Call, parameter: Input, arithmetic: Arithmetic) -> Term:
+def _operand(call: Call, parameter: Input, arithmetic: Arithmetic, rounds_singles: bool) -> Term:
     value, common = call.arguments[parameter.name], ELEMENTS[arithmetic.common]
     held = ELEMENTS[parameter.role.held_dtype(arithmetic.compute)]
     if not parameter.role.is_operand:
         is_tensor = isinstance(value, Tensor)
         return cast(broadcast(value, call.output.shape), held) if is_tensor else number(value, held)
     is_single = not isinstance(value, Tensor) or value.numel == 1
-    if (
-        is_single
-        and common.is_float
-        and common.bits == 16
-        and arithmetic.result is not ScalarType.Bool
-    ):
+    if is_single and common.is_float and common.bits == 16 and not rounds_singles:
         common = held
     if not isinstance(value, Tensor):
         return cast(number(value, common), held)

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 from edgekern.graph.calls import Call
 from edgekern.graph.fused import terms
 from edgekern.graph.fused.affine import Index, along, identity
-from edgekern.graph.fused.arithmetic import cast, literal
+from edgekern.graph.fused.arithmetic import broadcast, cast, literal, widened
 from edgekern.graph.fused.loop import Loop
 from edgekern.graph.fused.nest import Nest
 from edgekern.graph.fused.terms import Literal, Reduce, Term
@@ -59,6 +59,13 @@ def number(value: bool | int | float, dtype: DType) -> Literal:
         not dtype.is_integer or (not isinstance(value, float) and value in integer_range(dtype))
     )
     return literal(value, dtype)
+
+
+def floats(tensor: Tensor) -> Term:
+    """Its elements, each dimension along the axis of that number."""
+    value = widened(broadcast(tensor, tensor.shape))
+    require(value.dtype.is_float)
+    return value
 
 
 def nest(shape: Shape, index: Index, value: Term, reduced: Iterable[int] = ()) -> Nest:

@@ -18,6 +18,7 @@ from edgekern.host.dtypes import ELEMENTS
 _IDIOMS = (
     ("layer norm", {"native_layer_norm"}),
     ("layer norm", {"mean", "sub", "rsqrt"}),
+    ("group norm", {"native_group_norm"}),
     ("softmax", {"_softmax"}),
     ("RMS norm", {"mean", "rsqrt", "mul"}),
     ("RoPE", {"neg", "cat", "mul", "add"}),

@@ -10,8 +10,9 @@ from math import ceil
 from edgekern.graph.fused import terms
 from edgekern.graph.fused.affine import Affine, address, runs
 from edgekern.graph.fused.nest import Nest
-from edgekern.graph.fused.terms import Checked, Reduce, Term
+from edgekern.graph.fused.terms import Checked, Load, Reduce, Term
 from edgekern.graph.values import Tensor
+from edgekern.ir.types import DType
 
 # The choice of the lanes' axis assumes vectors of this width, whatever the target's.
 _TYPICAL_LANES = 8
@@ -20,6 +21,8 @@ _FOLDING_LANES_COST = 12
 # A value that several passes over a row need is kept in scratch memory if it costs this much.
 _WORTH_KEEPING = 5
 _MOST_KEPT_BYTES = 16 * 1024
+# Each takes a square of floats on the stack.
+_MOST_CROSSED = 2
 
 # An axis, standing for the neighbours that were merged into it, and their length together.
 Run = tuple[int, int]
@@ -38,6 +41,9 @@ class Plan:
     # Where each kept value's row starts in scratch memory, in bytes.
     kept: dict[Term, int]
     kept_bytes: int
+    # Loads that are contiguous along the last but one of `outer`, and not along the lanes. They are
+    # transposed a square at a time.
+    crossed: list[Load]
 
 
 def plan(nest: Nest, output: Tensor) -> Plan:
@@ -56,8 +62,10 @@ def plan(nest: Nest, output: Tensor) -> Plan:
     }
     candidates = [run for run in (*outer, *reduced) if run[0] not in gathered]
     lanes = min(candidates[::-1], key=partial(_cost_of_lanes, nest, target, sources), default=None)
+    across, crossed = _crossing(nest, target, candidates)
+    lanes = outer[-1] if crossed else lanes
     for group in (outer, reduced):
-        group.sort(key=lambda run: run == lanes)
+        group.sort(key=lambda run: (run == lanes, run == across))
 
     passes = _passes(nest.value)
     kept, size = {}, 0
@@ -65,12 +73,31 @@ def plan(nest: Nest, output: Tensor) -> Plan:
         row_bytes = nest.row_length // reduced[-1][1] * padded(reduced[-1][1]) * term.dtype.itemsize
         if term.dtype.is_float and term.dtype.bits > 16 and size + row_bytes <= _MOST_KEPT_BYTES:
             kept[term], size = size, size + row_bytes
-    return Plan(nest, target, outer, reduced, lanes[0] if lanes else None, passes, kept, size)
+    return Plan(
+        nest, target, outer, reduced, lanes[0] if lanes else None, passes, kept, size, crossed
+    )
 
 
 def padded(length: int) -> int:
     """To whole vectors of any target."""
     return ceil(length / _MOST_LANES) * _MOST_LANES
+
+
+def _crossing(nest: Nest, target: Affine, candidates: list[Run]) -> tuple[Run | None, list[Load]]:
+    long = [run for run in candidates if run[1] >= _TYPICAL_LANES]
+    if not nest.reduced and long and target.step(long[-1][0]) == 1:
+        loads = [each for each in terms.loads(nest.value) if each.address.step(long[-1][0]) > 1]
+        for run in long[:-1]:
+            crossed = [
+                load
+                for load in loads
+                if load.address.step(run[0]) == 1
+                and load.dtype is DType.FLOAT32
+                and not load.picked
+            ]
+            if crossed:
+                return run, crossed[:_MOST_CROSSED]
+    return None, []
 
 
 def _cost_of_lanes(nest: Nest, target: Affine, sources: list[Affine], run: Run) -> float:

@@ -13,15 +13,16 @@ from edgekern.graph.values import Tensor
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType
 
-# Roughly, in vector instructions. The others call the C library for each lane.
+# Roughly, in vector instructions. The costliest call the C library for each lane.
 _BY_COST = {
     0: "eq ne lt le gt ge",
     1: "add sub mul neg abs fma cast bitcast select min max min_nan max_nan and or xor not shl shr",
     6: "div sqrt copysign floor ceil trunc rint",
     22: "rsqrt exp exp2 log log2 tanh erf mulhi",
+    400: "cbrt erfc hypot lgamma rem round",
 }
 _COSTS = {Opcode(name): cost for cost, names in _BY_COST.items() for name in names.split()}
-_LIBRARY_COST = 400
+_OTHER_COST = 45
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ class Apply(Term):
 
     @property
     def cost(self) -> int:
-        return _COSTS.get(self.opcode, _LIBRARY_COST)
+        return _COSTS.get(self.opcode, _OTHER_COST)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,10 +26,11 @@ _LARGEST_COMPUTED = 1 << 16
 _LARGEST_REPEATED = 1 << 10
 _LARGEST_TEMPORARY = 1 << 22
 
-# What is not a loop, yet is common in tables of positions.
+# What is not a loop, yet is common in masks and tables of positions.
 _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "aten::mm.out": lambda self, mat2: self @ mat2,
     "aten::bmm.out": lambda self, mat2: self @ mat2,
+    "aten::cumsum.out": lambda self, dim, dtype: np.atleast_1d(self).cumsum(dim),
 }
 
 
@@ -69,8 +70,13 @@ def fold_constants(graph: Graph, setting: Setting) -> None:
 def _evaluate(node: Node, arrays: dict[Tensor, Array]) -> int | None:
     """Adds the outputs to `arrays` if it can, and gives the size that they may always have."""
     if isinstance(node, Call) and (function := _FUNCTIONS.get(node.operator)):
-        result = function(*(arrays[tensor] for tensor in node.arguments.values()))
-        arrays[node.output] = np.asarray(result, NUMPY_DTYPES[node.output.dtype])
+        dtype = NUMPY_DTYPES[node.output.dtype]
+        if dtype.itemsize < 4:
+            # PyTorch sums those in a wider dtype.
+            return None
+        given = node.arguments.values()
+        result = function(*(arrays[a].astype(dtype) if isinstance(a, Tensor) else a for a in given))
+        arrays[node.output] = np.asarray(result, dtype).reshape(node.output.shape)
         return _LARGEST_COMPUTED
     loops = [node] if isinstance(node, Loop) else decomposed(node)
     if loops is None:
