@@ -39,3 +39,13 @@ EDGEKERN_EMULATED void _mm512_mask_storeu_ps(void* to, __mmask16 mask, __m512 la
     if (mask >> i & 1) ((float*)to)[i] = lanes[i];
   }
 }
+
+EDGEKERN_EMULATED __m512 _mm512_maskz_max_ps(__mmask16 mask, __m512 a, __m512 b) {
+  for (int i = 0; i < 16; ++i) a[i] = !(mask >> i & 1) ? 0 : a[i] > b[i] ? a[i] : b[i];
+  return a;
+}
+
+EDGEKERN_EMULATED __m512 _mm512_maskz_min_ps(__mmask16 mask, __m512 a, __m512 b) {
+  for (int i = 0; i < 16; ++i) a[i] = !(mask >> i & 1) ? 0 : a[i] < b[i] ? a[i] : b[i];
+  return a;
+}
