@@ -48,6 +48,7 @@ add_library(edgekern_launch STATIC
   cpu/shape.cpp
   tile/launch.cpp
   tile/pointwise.cpp
+  tile/pointwise_unary.cpp
   tile/sweep.cpp)
 set_target_properties(edgekern_launch PROPERTIES EDGEKERN_PATHS "${paths}")
 target_link_libraries(edgekern_launch PUBLIC edgekern::runtime)

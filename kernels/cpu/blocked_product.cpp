@@ -14,7 +14,7 @@ constexpr ptrdiff_t kMostRowBytes = 512;
 constexpr ptrdiff_t kStackRowBytes = 32;
 // Eight by eight floats of A, and eight rows of B and of C, each as long as the widest vector.
 constexpr ptrdiff_t kStackBytes = (8 * 8 + 2 * 8 * 16) * sizeof(float);
-constexpr ptrdiff_t kLeastProductsPerThread = 1 << 17;
+constexpr ptrdiff_t kLeastProductsPerThread = 1 << 18;
 // With fewer rows than this, the time goes into copying B.
 constexpr ptrdiff_t kCopyCost = 8;
 

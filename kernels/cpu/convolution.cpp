@@ -12,6 +12,9 @@ namespace {
 // From this many outputs for each input channel on, a depthwise convolution is a fair GEMM.
 constexpr ptrdiff_t kGemmMultiplier = 4;
 
+// A tap of a depthwise convolution takes about a quarter as long as copying an element.
+ptrdiff_t cost_of_taps(const Convolution& problem) { return divide_up(taps(problem), 4); }
+
 // From one position to the next in each tensor, or 0 where no single stride does that.
 struct Steps {
   ptrdiff_t input, tap, output;
@@ -83,7 +86,7 @@ bool convolve_interleaved_depthwise(KernelContext& context, const Convolution& p
   EDGEKERN_TUNED(copy_matrix)({floats(problem.weight), steps.tap, problem.weight.group_stride},
                               {by_tap, problem.groups, 1}, taps(problem), problem.groups);
   const ptrdiff_t rows = problem.batch * problem.axes[0].output * problem.axes[1].output;
-  share_work(context, rows, problem.axes[2].output * problem.groups * taps(problem),
+  share_work(context, rows, problem.axes[2].output * problem.groups * cost_of_taps(problem),
              [&](Range part) { EDGEKERN_TUNED(depthwise_interleaved)(problem, by_tap, part); });
   return true;
 }
@@ -96,7 +99,7 @@ bool convolve_depthwise(KernelContext& context, const Convolution& problem, cons
   const ptrdiff_t plane = problem.batch * output_positions(problem);
   if (is_planar(problem, steps) && steps.tap == 1 && problem.groups >= kGroupsAtOnce) {
     const ptrdiff_t bundles = problem.groups / kGroupsAtOnce;
-    share_work(context, bundles, kGroupsAtOnce * plane * taps(problem), [&](Range part) {
+    share_work(context, bundles, kGroupsAtOnce * plane * cost_of_taps(problem), [&](Range part) {
       const ptrdiff_t last = part.last == bundles ? problem.groups : part.last * kGroupsAtOnce;
       EDGEKERN_TUNED(depthwise_planar)(problem, {part.first * kGroupsAtOnce, last});
     });

@@ -15,7 +15,7 @@ constexpr ptrdiff_t kMostWidth = 256;
 // Below this, a block is no better than the buffer on the stack.
 constexpr ptrdiff_t kLeastDepth = 32;
 constexpr ptrdiff_t kFewRows = 3;
-constexpr ptrdiff_t kLeastProductsPerThread = 1 << 18;
+constexpr ptrdiff_t kLeastProductsPerThread = 1 << 19;
 // Bringing in a matrix takes about as long as multiplying it with so many rows or columns.
 constexpr ptrdiff_t kFetchCost = 16;
 constexpr ptrdiff_t kFloatsPerCacheLine = 16;
@@ -79,7 +79,7 @@ GemmPlan::GemmPlan(KernelContext& context, const Gemm& example)
 void GemmPlan::share_among_threads(const Gemm& problem) {
   const ptrdiff_t m = problem.m, n = problem.n, count = problem.batch.count;
   const ptrdiff_t least_outputs =
-      divide_up(kLeastProductsPerThread, problem.k * (m < kFetchCost ? kFetchCost / m : 1));
+      divide_up(kLeastProductsPerThread, problem.k * (m <= kFewRows ? kFetchCost / 2 / m : 1));
   const ptrdiff_t threads = greater(
       1, lesser(count * m * n / least_outputs, static_cast<ptrdiff_t>(context_.num_threads())));
 

@@ -17,7 +17,7 @@ inline float* try_scratch(KernelContext& context, ptrdiff_t floats) {
 }
 
 // About how many elements a thread must read to pay for waking it.
-inline constexpr ptrdiff_t kLeastCostPerThread = 1 << 16;
+inline constexpr ptrdiff_t kLeastCostPerThread = 1 << 14;
 
 inline bool is_worth_sharing(const KernelContext& context, ptrdiff_t cost) {
   return cost >= 2 * kLeastCostPerThread && context.num_threads() > 1;

@@ -43,12 +43,6 @@ S common_dtype(const Pointwise& kernel, ArrayRef<Argument> arguments) {
   return kernel.is_int_to_float && cpu::is_integer_or_bool(common) ? S::Float : common;
 }
 
-const LineProgram* program_for(const Pointwise& kernel, S common) {
-  const Pointwise::Case* each = kernel.cases;
-  while (each->dtypes && !(each->dtypes >> static_cast<int>(common) & 1)) ++each;
-  return each->program;
-}
-
 // The dtype that the program reads an input in.
 S held_dtype(Role role, S compute) {
   if (is_operand(role)) return compute;

@@ -41,6 +41,13 @@ struct Sweep {
   ptrdiff_t sizes[kMaxDim];
 };
 
+// Null if the kernel has none for this common dtype.
+inline const LineProgram* program_for(const Pointwise& kernel, ScalarType common) {
+  const Pointwise::Case* each = kernel.cases;
+  while (each->dtypes && !(each->dtypes >> static_cast<int>(common) & 1)) ++each;
+  return each->program;
+}
+
 // Sets the loops, and joins those that every input walks as one. Before, the inputs have a stride
 // for each entry of out's dim order.
 void merge_loops(Sweep& sweep, const Tensor& out);

@@ -46,6 +46,8 @@ class PointwiseWriter:
         if kernel.rule.halves:
             dim = self._names[kernel.rule.halves]
             return f"tile::map_halves(context, {name}, {inputs[0]}, {dim}, {out})"
+        if len(inputs) == 1 and variant.inputs[0].is_tensor and not variant.mixes_dtypes:
+            return f"tile::map_unary(context, {name}, {inputs[0]}, {out})"
         return f"tile::map(context, {name}, {{{', '.join(inputs)}}}, {out})"
 
     def _tests(self, variant: Variant) -> Iterator[str]:
