@@ -18,6 +18,7 @@ from edgekern.graph.passes.epilogues import fuse_epilogues
 from edgekern.graph.passes.fold import fold_constants
 from edgekern.graph.passes.fuse import fuse
 from edgekern.graph.passes.in_place import update_in_place
+from edgekern.graph.passes.integer_routines import choose_routines
 from edgekern.graph.passes.layouts import choose_layouts, conform
 from edgekern.graph.passes.plan_windows import plan_windows
 from edgekern.graph.passes.pools import lower_pools
@@ -60,6 +61,7 @@ PASSES = (
     Pass("block_products", block_products, is_optional=False),
     Pass("chains", form_chains),
     Pass("plan_windows", plan_windows, is_optional=False),
+    Pass("integer_routines", choose_routines, is_optional=False),
     Pass("dynamic_views", resize_in_place),
     Pass("schedule", schedule),
     Pass("results_in_place", write_results_in_place),

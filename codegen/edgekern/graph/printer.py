@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import fields, is_dataclass
 
+import numpy as np
+
 from edgekern.graph.calls import Call
 from edgekern.graph.fused.epilogue import Epilogue
 from edgekern.graph.fused.nest import Nest
@@ -31,6 +33,8 @@ def to_text(graph: Graph) -> str:
             return declared(item) if is_constant else name(item)
         if isinstance(item, Nest | Epilogue):
             return formula(item, name)
+        if isinstance(item, np.ndarray):
+            return f"{item.dtype}{list(item.shape)}"
         if isinstance(item, tuple | list):
             return f"[{', '.join(held(part, seen) for part in item)}]"
         if isinstance(item, dict):

@@ -1,0 +1,1 @@
+"""Layers on 8-bit integers. docs/integer.md describes them."""
