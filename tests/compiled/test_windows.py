@@ -145,8 +145,7 @@ def choose_at_random(monkeypatch, seed):
         return (replace(plan, split=generator.choice([Split.PLACES, Split.CHANNELS])),)
 
     monkeypatch.setattr(choice, "convolution_plans", any_plan)
-    monkeypatch.setattr(chains, "_MOST_SLOWDOWN", float("inf"))
-    monkeypatch.setattr(chains, "_pays", lambda *_: True)
+    monkeypatch.setattr(chains, "chain_cost", lambda _: 1)
 
 
 def test_preferred_plans(exported):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,11 +42,12 @@ class Depthwise(ConvolutionPlan):
     def weight_floats(self) -> int:
         return self.parts[1] * self.target.lanes * (1 + self.geometry.taps)
 
+    @cached_property
     def cycles(self) -> float:
         g, sums = self.geometry, self.height * self.width
         patches = g.batch * parts_of(g.y.output, self.height) * parts_of(g.x.output, self.width)
         inputs = g.y.span(self.height) * g.x.span(self.width)
-        patch = max(sums, 8) * g.taps / 2 + inputs / 2 + self.height * g.taps / 4 + sums + 6
+        patch = max(sums, 5) * g.taps / 2 + inputs / 3 + self.height * g.taps / 4 + 4
         return patches * self.parts[1] * patch
 
     def pack(self, weight: Array, bias: Array) -> Array:
@@ -53,10 +55,11 @@ class Depthwise(ConvolutionPlan):
         return pack_panels(lines, self.target.lanes, self.target.lanes)
 
 
-def depthwise_plans(g: Geometry, target: Target) -> Iterator[Depthwise]:
+def depthwise_plans(g: Geometry, target: Target, *, by_rows: bool) -> Iterator[Depthwise]:
+    """With `by_rows`, only low patches, which keep rings small."""
     if not g.is_depthwise or g.planes > 1:
         return
-    for height in range(1, min(g.y.output, 12) + 1):
+    for height in range(1, min(g.y.output, 2 if by_rows else 12) + 1):
         # Besides the sums: an input, and the weights that a row of inputs meets.
         weights = min(parts_of(g.y.taps, g.y.stride), height) * g.x.taps
         room = min(target.registers - 2 - min(weights, 6), 16)

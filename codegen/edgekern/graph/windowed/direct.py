@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from edgekern.graph.windowed.plan import (
     L3_RATE,
     MEMORY_RATE,
     ConvolutionPlan,
+    fits_l1,
     line_cycles,
     prefetch_step,
     register_tiles,
@@ -86,15 +88,20 @@ class Direct(ConvolutionPlan):
     def _tiles(self, rows: int) -> int:
         return parts_of(rows * self.geometry.x.output, self.pixels)
 
+    @cached_property
     def cycles(self) -> float:
         g, target = self.geometry, self.target
         whole, rest = divmod(g.y.output, self.band)
         bands = g.batch * (whole + bool(rest))
         tiles = g.batch * (whole * self._tiles(self.band) + self._tiles(rest)) * self.panels
-        tile = self._lines * line_cycles(
-            self.pixels, self.vectors, self.weight_floats // self.panels, target
+        # Those whose panel comes from L2: all, the first of each band, or none.
+        cold = 0 if fits_l1(self.weight_floats, target) else bands * self.panels
+        cold = cold if fits_l1(self.weight_floats // self.panels, target) else tiles
+        work = self._lines * sum(
+            count * line_cycles(self.pixels, self.vectors, target, is_in_l1=is_in_l1)
+            for count, is_in_l1 in ((cold, False), (tiles - cold, True))
         )
-        tile += 10 + self.pixels * (self.vectors * self.depth / 2 + (0 if self.is_regular else 2))
+        ends = 10 + self.pixels * (self.vectors * self.depth / 2 + (0 if self.is_regular else 2))
 
         # Traffic mostly hides behind the arithmetic, so only a part of it counts.
         weights = self.weight_floats * FLOAT_BYTES
@@ -106,7 +113,7 @@ class Direct(ConvolutionPlan):
             traffic += (tiles - bands * self.panels) * panel / L3_RATE
         traffic += bands * (self.panels - 1) * band / _rate(band + panel, target)
         copying = bands * self.scratch_floats * (1 / target.lanes + FLOAT_BYTES / L2_RATE)
-        return tiles * tile + traffic / 8 + copying + self.scratch_floats / 4
+        return work + tiles * ends + traffic / 8 + copying + self.scratch_floats / 4
 
     def pack(self, weight: Array, bias: Array) -> Array:
         g = self.geometry
@@ -118,7 +125,7 @@ class Direct(ConvolutionPlan):
         return padded(matrix, self.columns).reshape(shape).transpose(0, 3, 1, 4, 2).ravel()
 
 
-def direct_plans(geometry: Geometry, target: Target, *, by_rows: bool = False) -> Iterator[Direct]:
+def direct_plans(geometry: Geometry, target: Target, *, by_rows: bool) -> Iterator[Direct]:
     """With `by_rows`, those that can read from a ring of rows, and write to one."""
     g = geometry if by_rows else geometry.flattened()
     is_staged = g.y.is_padded or g.x.is_padded or (by_rows and g.y.taps > 1)

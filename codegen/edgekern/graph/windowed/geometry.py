@@ -23,6 +23,10 @@ class Axis:
         """From the first input that so many neighbouring outputs read, to the last."""
         return (outputs - 1) * self.stride + (self.taps - 1) * self.dilation + 1
 
+    def inputs_of(self, outputs: range) -> range:
+        first, last = outputs.start * self.stride, self.span(outputs.stop)
+        return range(max(first - self.padding, 0), min(last - self.padding, self.input))
+
     @property
     def is_padded(self) -> bool:
         return self.padding > 0 or self.span(self.output) > self.input

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
@@ -44,6 +45,7 @@ class Plan(ABC):
     def parts(self) -> tuple[int, int]:
         """How many pieces threads can share out: of the places, and of the channels."""
 
+    @cached_property
     @abstractmethod
     def cycles(self) -> float:
         """An estimate for one thread, good only for comparing plans."""
@@ -78,15 +80,19 @@ def register_tiles(target: Target, most_rows: int, columns: int) -> Iterator[tup
         yield from ((rows, vectors) for rows in range(fitting, fitting // 2, -1))
 
 
-def line_cycles(rows: int, vectors: int, panel_floats: int, target: Target) -> float:
+def line_cycles(rows: int, vectors: int, target: Target, *, is_in_l1: bool) -> float:
     """To add one line of a panel to a register tile. Loads are never quite free."""
     # For two rows, compilers load each weight twice rather than keep it.
     loads = rows + vectors * (rows if rows <= 2 else 1)
     cycles = max(rows * vectors / 2, loads / 2, _LATENCY) + loads / 32
-    if panel_floats * FLOAT_BYTES <= target.l1_bytes * 3 // 4:
+    if is_in_l1:
         return cycles
     fetching = vectors * target.lanes * FLOAT_BYTES / L2_RATE
     return max(cycles, 1.4 * fetching) + fetching / 16
+
+
+def fits_l1(floats: int, target: Target) -> bool:
+    return floats * FLOAT_BYTES <= target.l1_bytes * 3 // 4
 
 
 def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from edgekern.graph.windowed.geometry import parts_of
 from edgekern.graph.windowed.plan import Plan
@@ -27,6 +28,7 @@ class PoolPlan(Plan):
         g = self.geometry
         return g.rows, parts_of(g.inputs, self.vectors * self.target.lanes)
 
+    @cached_property
     def cycles(self) -> float:
         g = self.geometry
         return g.pixels * self.parts[1] * (g.taps * max(self.vectors, 3) + 10)

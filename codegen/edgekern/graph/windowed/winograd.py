@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 
@@ -19,6 +20,7 @@ from edgekern.graph.windowed.plan import (
     LINE_FLOATS,
     MEMORY_RATE,
     ConvolutionPlan,
+    fits_l1,
     line_cycles,
     prefetch_step,
     register_tiles,
@@ -80,11 +82,13 @@ class Winograd(ConvolutionPlan):
         uses = self.block // self.patches
         return prefetch_step(self.weight_floats, self.columns, uses, self.target)
 
+    @cached_property
     def cycles(self) -> float:
         g, target = self.geometry, self.target
         patches = _patches(g, self.height, self.width)
         tiles = parts_of(patches, self.patches) * self.points * self.panels
-        line = line_cycles(self.patches, self.vectors, g.inputs * self.columns, target)
+        is_in_l1 = fits_l1(g.inputs * self.columns, target)
+        line = line_cycles(self.patches, self.vectors, target, is_in_l1=is_in_l1)
         tile = g.inputs * line + 4 + self.patches * self.vectors / 2
         vectors = parts_of(g.inputs, target.lanes) + parts_of(g.outputs, target.lanes)
         work = tiles * tile + patches * vectors * self.points * 2
