@@ -19,8 +19,10 @@ inline namespace EDGEKERN_SIMD_ISA {
 //                       which fills vectors with half as many channels, or else 1
 //   kBand               how many rows all panels go over before the next rows are begun
 //   kIsStaged           whether a band's input is copied
+//   kPrefetchesRows     whether copying a band fetches the input of the next
 //   kPrefetch           floats of the next panel to fetch for each line of this one
-// A panel of the weights is a line of biases, then a line for each kDepth terms.
+// A panel of the weights is a line of biases, then a line for each kDepth terms. Where a run of
+// terms leaves one over, both of its lanes hold half of the weight.
 template <typename Layer>
 class Direct {
   static constexpr Axis kY = Layer::kY, kX = Layer::kX;
@@ -31,8 +33,6 @@ class Direct {
   static constexpr ptrdiff_t kGroupOutputs = Layer::kOutputs / Layer::kGroups;
   static constexpr ptrdiff_t kColumns = Sums::kWidth / kDepth;
   static constexpr ptrdiff_t kGroupPanels = parts_of(kGroupOutputs, kColumns);
-  static constexpr ptrdiff_t kPanelFloats =
-      (1 + kY.taps * kX.taps * kGroupInputs / kDepth) * Sums::kWidth;
 
   // The strides of what tiles read: the image, or the copy of a band.
   static constexpr bool kIsPlanar = Layer::kPlanes > 1;
@@ -53,10 +53,10 @@ class Direct {
   static constexpr Loop kInner = kIsPlanar   ? kAcross
                                  : kIsOneRun ? Loop{kX.taps * kGroupInputs, 1}
                                              : kChannels;
-  static_assert(kDepth == 1 || (kInner.stride == 1 && kInner.count % kDepth == 0));
+  static_assert(kDepth == 1 || kInner.stride == 1);
 
-  static constexpr ptrdiff_t kSteps = kInner.count / kDepth;
-  static constexpr int kUnrolled = kSteps <= 4 ? kSteps : 1;
+  static constexpr ptrdiff_t kPanelFloats =
+      (1 + kOuter.count * kMiddle.count * parts_of(kInner.count, kDepth)) * Sums::kWidth;
 
   // If a tile's pixels lie at equal distances, one pointer reaches them all.
   static constexpr bool kFitsRows = kX.output % kPixels == 0;
@@ -95,6 +95,7 @@ class Direct {
                                     float* scratch) {
     constexpr ptrdiff_t kBefore = lesser(kX.padding * kPixel, kRow);
     constexpr ptrdiff_t kCopied = lesser(kX.input * kPixel, kRow - kBefore);
+    constexpr ptrdiff_t kAhead = Layer::kBand * kY.stride * kX.input * kPixel;
     for (ptrdiff_t plane = 0; plane < Layer::kPlanes; ++plane) {
       for (ptrdiff_t row = 0; row < kY.span(rows); ++row) {
         float* to = scratch + plane * kPlane + row * kRow;
@@ -102,6 +103,9 @@ class Direct {
         if (from < 0 || from >= kY.input) {
           clear<kRow>(to);
           continue;
+        }
+        if (Layer::kPrefetchesRows && row >= kY.span(rows) - rows * kY.stride) {
+          Prefetcher<kCopied>(input[top + plane * kY.input + from], kAhead).advance();
         }
         clear<kBefore>(to);
         simd::map_line(input[top + plane * kY.input + from], to + kBefore, kCopied,
@@ -175,25 +179,34 @@ class Direct {
       for (ptrdiff_t middle = 0; middle < kMiddle.count; ++middle) {
         const ptrdiff_t run = outer * kOuter.stride + middle * kMiddle.stride;
         EDGEKERN_KEEP_LOOP
-        for (ptrdiff_t inner = 0; inner < kInner.count; inner += kUnrolled * kDepth) {
-          EDGEKERN_UNROLL
-          for (int step = 0; step < kUnrolled; ++step) {
-            const ptrdiff_t term = run + (inner + step * kDepth) * kInner.stride;
-            line += Sums::kWidth;
-            if constexpr (kIsRegular) {
-              const float* first = opaque(origins[0] + term);
-              tile.add([=](int i)
-                           EDGEKERN_INLINE_LAMBDA { return factor(first + i * offset_of(1)); },
-                       line);
-            } else {
-              const ptrdiff_t offset = opaque(term);
-              tile.add([&](int i) EDGEKERN_INLINE_LAMBDA { return factor(origins[i] + offset); },
-                       line);
-            }
-            prefetcher.advance();
-          }
+        for (ptrdiff_t inner = 0; inner + kDepth <= kInner.count; inner += kDepth) {
+          add_line<kDepth>(tile, origins, run + inner * kInner.stride, line += Sums::kWidth);
+          prefetcher.advance();
+        }
+        if constexpr (kInner.count % kDepth > 0) {
+          add_line<1>(tile, origins, run + kInner.count - 1, line += Sums::kWidth);
         }
       }
+    }
+  }
+
+  template <int Terms>
+  static EDGEKERN_INLINE void add_line(Sums& tile, const float* const (&origins)[kPixels],
+                                       ptrdiff_t term, const float* line) {
+    const float* const first = kIsRegular ? opaque(origins[0] + term) : nullptr;
+    const ptrdiff_t offset = kIsRegular ? 0 : opaque(term);
+    const auto of_pixel = [&](int i) EDGEKERN_INLINE_LAMBDA {
+      return factor<Terms>(kIsRegular ? first + i * offset_of(1) : origins[i] + offset);
+    };
+    tile.add(of_pixel, line);
+  }
+
+  template <int Terms>
+  static EDGEKERN_INLINE Floats factor(const float* terms) {
+    if constexpr (Terms == 1) {
+      return *terms;
+    } else {
+      return simd::repeat_pair<Terms / 2 * kLanes>(terms);
     }
   }
 
@@ -203,14 +216,6 @@ class Direct {
   static EDGEKERN_INLINE T opaque(T address) {
     if constexpr (kX.taps * kY.taps > 1) asm volatile("" : "+r"(address));
     return address;
-  }
-
-  static EDGEKERN_INLINE Floats factor(const float* term) {
-    if constexpr (kDepth == 1) {
-      return *term;
-    } else {
-      return simd::repeat_pair<kLanes>(term);
-    }
   }
 
   // The vector of sums that starts at a column of the panel.

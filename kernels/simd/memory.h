@@ -47,12 +47,20 @@ EDGEKERN_INLINE Floats load_where(Mask mask, const float* from) {
 
 EDGEKERN_INLINE Floats load_some(const float* from, ptrdiff_t count) {
   if (kLanes == 1 || count >= kLanes) return Floats::load(from);
+#if defined(EDGEKERN_SIMD_AVX512)
+  // A masked access pays for each cache line that the whole vector would touch.
+  if (__builtin_constant_p(count) && count == 8) {
+    return Floats::from_raw(
+        (__m512)_mm512_maskz_insertf64x4(0xff, __m512d{}, (__m256d)_mm256_loadu_ps(from), 0));
+  }
+#endif
   return load_where(first_lanes(count), from);
 }
 
 EDGEKERN_INLINE void store_some(Floats vec, float* to, ptrdiff_t count) {
   if (kLanes == 1 || count >= kLanes) return vec.store(to);
 #if defined(EDGEKERN_SIMD_AVX512)
+  if (__builtin_constant_p(count) && count == 8) return void(__builtin_memcpy(to, &vec.raw, 32));
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1u << count) - 1), vec.raw);
 #elif defined(EDGEKERN_SIMD_AVX2)
   _mm256_maskstore_ps(to, (__m256i)first_lanes(count).raw, vec.raw);

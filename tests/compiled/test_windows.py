@@ -21,6 +21,9 @@ from edgekern.graph.windowed.winograd import Winograd
 from support.compiled import Function, Program, assert_close, compiled
 from support.programs import export_program
 
+# With checks of the stack, tiles stay in memory, and the build takes ten times as long.
+SANITIZER = "-fsanitize=address -fno-sanitize-address-use-after-scope --param=asan-stack=0"
+
 Conv, Seq = nn.Conv2d, nn.Sequential
 
 
@@ -156,7 +159,7 @@ def test_preferred_plans(exported):
 def test_other_plans(exported, target, monkeypatch):
     choose_at_random(monkeypatch, target)
     if target == "x86-64-v3":
-        monkeypatch.setenv("CXXFLAGS", "-fsanitize=address")
+        monkeypatch.setenv("CXXFLAGS", SANITIZER)
     program = Program(exported[0], target)
     nodes = program.nodes()
     assert max(len(node.stages) for node in nodes if isinstance(node, Chain)) == 5

@@ -15,9 +15,9 @@ def verify(graph: Graph) -> None:
     defined: set[Value] = set(graph.inputs)
     written = set(defined)
     for node in graph.nodes:
-        for value in node.outputs:
-            _require(value not in written, f"{value.name} is written twice")
-            written.add(value)
+        for output in node.outputs:
+            _require(output not in written, f"{output.name} is written twice")
+            written.add(output)
         _verify_node(node, defined)
     for result in graph.results:
         variable, value = result.variable, result.value

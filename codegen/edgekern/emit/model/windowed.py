@@ -91,6 +91,7 @@ def _template(node: Windowed) -> tuple[str, dict[str, object]]:
                 "Depth": plan.depth,
                 "Band": plan.band,
                 "IsStaged": plan.is_staged,
+                "PrefetchesRows": plan.prefetches_rows,
                 "Prefetch": plan.prefetch,
             }
         case Depthwise():

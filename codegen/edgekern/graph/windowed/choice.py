@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-import os
-from math import inf
-from edgekern.graph.windowed.chain import ring_offsets
 from dataclasses import replace
 from functools import lru_cache
+from math import inf
 
 from edgekern.graph.target import Target
+from edgekern.graph.windowed.chain import ring_offsets
 from edgekern.graph.windowed.depthwise import depthwise_plans
 from edgekern.graph.windowed.direct import direct_plans
 from edgekern.graph.windowed.geometry import Geometry, parts_of
@@ -19,7 +18,7 @@ from edgekern.graph.windowed.pooling import PoolPlan
 from edgekern.graph.windowed.winograd import winograd_plans
 
 # To start a second thread on a step, and to wait for it.
-_SHARING_CYCLES = float(os.environ.get("SHARE", 3000))
+_SHARING_CYCLES = 3000
 # Bytes in a cycle, from another core's cache.
 _REMOTE_RATE = 8
 # For a stage of a chain to begin on some rows.
@@ -55,12 +54,14 @@ def chain_cost(plans: Sequence[Plan]) -> float:
 
     scratch = ring_offsets(plans)[-1]
     held = FLOAT_BYTES * (scratch + sum(plan.weight_floats for plan in plans))
-    if held > last.target.l2_bytes * float(os.environ.get("HELD", 0.75)):
+    if held > last.target.l2_bytes * 3 // 4:
         return inf
     times = [p.cycles + _STAGE_CYCLES * p.geometry.rows / p.unit for p in plans]
     alone = sum(times) + spilling + scratch / 16
     middle = last.geometry.rows // 2
-    halves = (_part(plans, times, rows) for rows in (range(middle), range(middle, last.geometry.rows)))
+    halves = (
+        _part(plans, times, rows) for rows in (range(middle), range(middle, last.geometry.rows))
+    )
     return _cost(alone, max(halves) + spilling / 2 + _meeting(plans))
 
 

@@ -75,6 +75,12 @@ class Direct(ConvolutionPlan):
         return prefetch_step(self.weight_floats, line, self._tiles(self.band), self.target)
 
     @property
+    def prefetches_rows(self) -> bool:
+        """The rows of planes are too short for the processor to see what comes next."""
+        g = self.geometry
+        return g.planes > 1 and g.input_floats * FLOAT_BYTES > self.target.l2_bytes // 16
+
+    @property
     def is_regular(self) -> bool:
         """Whether the pixels of every tile lie at equal distances."""
         width = self.geometry.x.output
@@ -83,7 +89,7 @@ class Direct(ConvolutionPlan):
     @property
     def _lines(self) -> int:
         g = self.geometry
-        return g.taps * g.inputs // g.groups // self.depth
+        return g.taps * g.inputs // g.groups // _run(g) * parts_of(_run(g), self.depth)
 
     def _tiles(self, rows: int) -> int:
         return parts_of(rows * self.geometry.x.output, self.pixels)
@@ -118,6 +124,10 @@ class Direct(ConvolutionPlan):
     def pack(self, weight: Array, bias: Array) -> Array:
         g = self.geometry
         terms = weight if g.planes > 1 else weight.transpose(0, 2, 3, 1)
+        terms = terms.reshape(-1, _run(g))
+        if _run(g) % self.depth:
+            halves = terms[:, -1:] / 2
+            terms = np.concatenate([terms[:, :-1], halves, halves], axis=1)
         biases = padded(bias.reshape(-1, 1), self.depth)
         matrix = np.concatenate([biases, terms.reshape(g.outputs, -1)], axis=1)
         matrix = matrix.reshape(g.groups, g.outputs // g.groups, -1).swapaxes(1, 2)
@@ -129,7 +139,7 @@ def direct_plans(geometry: Geometry, target: Target, *, by_rows: bool) -> Iterat
     """With `by_rows`, those that can read from a ring of rows, and write to one."""
     g = geometry if by_rows else geometry.flattened()
     is_staged = g.y.is_padded or g.x.is_padded or (by_rows and g.y.taps > 1)
-    can_pair = target.lanes > 1 and g.planes == 1 and _run(g) % 2 == 0
+    can_pair = target.lanes > 1 and _run(g) > 1 and (g.planes == 1 or g.x.dilation == 1)
     for depth in (1, 2) if can_pair else (1,):
         most = g.x.output * (1 if by_rows else g.y.output)
         for pixels, vectors in register_tiles(target, most, g.outputs // g.groups * depth):
@@ -148,7 +158,9 @@ def direct_plans(geometry: Geometry, target: Target, *, by_rows: bool) -> Iterat
 
 
 def _run(g: Geometry) -> int:
-    """How many terms of a sum follow each other in a channels-last image."""
+    """How many terms of a sum the innermost loop goes through."""
+    if g.planes > 1:
+        return g.x.taps
     return g.x.taps * g.inputs if g.groups == 1 and g.x.dilation == 1 else g.inputs // g.groups
 
 
