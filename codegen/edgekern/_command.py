@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from edgekern._report import Report
-from edgekern.errors import Diagnostic, EdgekernError
+from edgekern.errors import CppCompileError, Diagnostic, EdgekernError
 
 _INTERRUPTED = 130
 
@@ -26,6 +26,9 @@ def run_command(action: Callable[[Report], object]) -> int:
         action(report)
         report.raise_errors()
         sys.stdout.flush()
+    except CppCompileError as error:
+        _show([*report.diagnostics(), error])
+        return 1
     except EdgekernError as error:
         _show(dict.fromkeys([*report.diagnostics(), *error.diagnostics]))
         return 1
@@ -53,6 +56,6 @@ def _resume_collecting() -> None:
     atexit.register(gc.freeze)
 
 
-def _show(diagnostics: Iterable[Diagnostic]) -> None:
+def _show(diagnostics: Iterable[Diagnostic | EdgekernError]) -> None:
     for diagnostic in diagnostics:
         print(diagnostic, file=sys.stderr)

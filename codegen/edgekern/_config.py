@@ -21,15 +21,32 @@ class Options:
     disabled_passes: frozenset[str] = frozenset()
     dump_dir: Path | None = None
     missing_operators_file: Path | None = None
-    kernel_scratch_bytes: int = 64 << 10
+    # None leaves it to the target.
+    kernel_scratch_bytes: int | None = None
+    optimize_for: str = "speed"
+    firmware_timeout_seconds: int = 60
 
 
 def parse_bytes(text: str) -> int:
-    """As in `4096`, `256k` or `12MiB`. Each unit is 1,024 of the one before."""
+    """As in `4096`, `0x1000`, `256k` or `12MiB`. Each unit is 1,024 of the one before."""
+    if re.fullmatch(r"0[xX][0-9a-fA-F]{1,12}", text):
+        return int(text, 16)
     found = re.fullmatch(r"([0-9]{1,15}) ?(?:([kmg])i?)?b?", text.strip().lower())
     if not found:
         raise ValueError("a number of bytes, such as 4096, 256k or 12MiB")
     return int(found[1]) * _UNITS[found[2] or ""]
+
+
+def _goal(text: str) -> str:
+    if text not in ("speed", "size"):
+        raise ValueError("speed or size")
+    return text
+
+
+def _seconds(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
+        raise ValueError("a whole number of seconds, from 1 to 999999")
+    return int(text)
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -38,6 +55,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "dump_dir": Path,
     "missing_operators_file": Path,
     "kernel_scratch_bytes": parse_bytes,
+    "optimize_for": _goal,
+    "firmware_timeout_seconds": _seconds,
 }
 
 

@@ -14,6 +14,14 @@ from edgekern.graph.values import NUMPY_DTYPES
 from edgekern.model import ScalarType
 from support.tools import require_tool
 
+PACKAGES = {
+    "aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu",
+    "arm-none-eabi-g++": "gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev",
+    "riscv64-unknown-elf-g++": "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
+    "qemu-aarch64": "qemu-user",
+    "qemu-system-riscv32": "qemu-system-misc",
+}
+
 
 class Function(torch.nn.Module):
     """Makes a function exportable. `parts` become its submodules and parameters."""
@@ -39,9 +47,7 @@ class Program:
 
     def __init__(self, path, target="host", *settings, **job):
         self.compiled = compiled(path, target, *settings, **job)
-        if target == "aarch64" and not runs_here(self.compiled.job.target):
-            require_tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
-            require_tool("qemu-aarch64", "qemu-user")
+        require_tools_for(self.compiled.job.target)
         self.built = build_model(self.compiled, lambda _: None)
         self.methods = {method.name: method for method in self.compiled.model.methods}
 
@@ -55,6 +61,12 @@ class Program:
         """The outputs of each (method, inputs), called in order on one instance."""
         made = [Invocation(self.methods[m], [*map(to_numpy, inputs)]) for m, inputs in calls]
         return execute(self.built, made, threads=threads).outputs
+
+
+def require_tools_for(target):
+    if not runs_here(target):
+        for name in (target.cross_compiler, *target.emulator[:1]):
+            require_tool(name, PACKAGES.get(name, name))
 
 
 def to_numpy(value):

@@ -13,15 +13,16 @@ import numpy as np
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
 from edgekern.cli.job import job_from
+from edgekern.cli.summary import summary
 from edgekern.deploy.arrays import example_inputs, read_inputs, write_outputs
 from edgekern.deploy.build import Built, build_model
 from edgekern.deploy.compare import Difference, compare_steps
 from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import AUTOMATIC, execute, launcher
-from edgekern.deploy.image import code_bytes
+from edgekern.deploy.image import Image
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode, Reply
-from edgekern.errors import Diagnostic, EdgekernError, Location, printable
+from edgekern.errors import Diagnostic, EdgekernError, Location
 from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Method, Model
 from edgekern.graph.printer import describe
@@ -42,8 +43,8 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         call = Invocation(method, read_inputs(path, method) if path else example_inputs(method))
         built = build_model(compiled, progress)
         progress("running")
-        # An emulator's times say nothing about the target.
-        repeat = 0 if is_emulated else arguments.repeat or AUTOMATIC
+        # An emulator's times say nothing about the target, but a board counts its instructions.
+        repeat = int(bool(job.target.board)) if is_emulated else arguments.repeat or AUTOMATIC
         mode = Mode.PROFILE if arguments.profile else Mode.PLAIN
         reply = execute(built, [call], threads=arguments.threads, repeat=repeat, mode=mode)
         if arguments.outputs:
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         if arguments.compare:
             differences = compare_steps(built, call, arguments.threads, progress)
             figures["comparison"] = _comparison(differences, job.model, report)
-    print(json.dumps(figures, indent=2) if arguments.json else "\n".join(_lines(figures)))
+    print(json.dumps(figures, indent=2) if arguments.json else "\n".join(summary(figures)))
 
 
 def _method(model: Model, name: str | None) -> Method:
@@ -69,33 +70,41 @@ def _method(model: Model, name: str | None) -> Method:
 
 def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[str, Any]:
     compiled, times = built.compiled, reply.nanoseconds
+    median = statistics.median(times) if times else None
     return {
         "method": method.name,
         "target": compiled.job.target.name,
         "threads": threads,
         "runs": len(times),
-        "latency_ms": statistics.median(times) / 1e6 if times else None,
-        "instructions": None,
+        **_cost(built, median, "latency_ms"),
         "arena_bytes": compiled.arena.size(threads),
         "activation_bytes": compiled.arena.activation_bytes,
         "scratch_bytes": compiled.arena.scratch_bytes(threads),
         "state_bytes": compiled.arena.state_bytes,
-        "code_bytes": code_bytes(built),
+        "code_bytes": Image(built.program).loaded_bytes - compiled.weight_bytes,
         "weight_bytes": compiled.weight_bytes,
-        "stack_bytes": None,
+        "stack_bytes": reply.stack_bytes,
         "peak_fast_bytes": None,
         "cache_hit": built.was_cached,
     }
 
 
+def _cost(built: Built, nanoseconds: float | None, key: str) -> dict[str, float | None]:
+    if nanoseconds is None:
+        return {key: None, "instructions": None}
+    if built.compiled.job.target.board:
+        return {key: None, "instructions": round(nanoseconds)}
+    return {key: nanoseconds / 1e6, "instructions": None}
+
+
 def _profile(built: Built, method: Method, reply: Reply) -> Iterator[dict[str, Any]]:
     own = {node for graph in method.graphs() for node in graph.nodes}
-    times = np.median(reply.step_nanoseconds, axis=0) / 1e6 if reply.step_nanoseconds else None
+    times = np.median(reply.step_nanoseconds, axis=0) if reply.step_nanoseconds else None
     for step, node in enumerate(built.compiled.model.nodes()):
         if node in own and not isinstance(node, View):
             yield {
                 "step": step,
-                "ms": None if times is None else float(times[step]),
+                **_cost(built, None if times is None else float(times[step]), "ms"),
                 "kernel": node.kernel,
                 "outputs": [describe(value) for value in node.outputs],
                 "operators": [origin.operator for origin in node.origins],
@@ -118,27 +127,3 @@ def _comparison(differences: list[Difference], model: str, report: Report) -> di
         "largest_error": largest if np.isfinite(largest) else None,
         "first_different_step": first.step if first else None,
     }
-
-
-def _lines(figures: dict[str, Any]) -> Iterator[str]:
-    steps = figures.get("steps", [])
-    total = sum(step["ms"] or 0 for step in steps)
-    for step in steps:
-        time = f"{step['ms']:9.4f} ms {step['ms'] / total:6.1%}" if total else ""
-        yield printable(
-            f"{step['step']:5} {time}  {step['kernel']} -> {', '.join(step['outputs'])}"
-        )
-    latency, threads = figures["latency_ms"], figures["threads"]
-    timing = f"{latency:.4g} ms, the median of {figures['runs']} runs" if latency else "emulated"
-    yield printable(
-        f"{figures['method']} on {figures['target']}, {threads} thread{'s' * (threads > 1)}: {timing}"
-    )
-    yield (
-        "arena    {arena_bytes:,} bytes: {activation_bytes:,} of activations, "
-        "{scratch_bytes:,} of scratch, {state_bytes:,} of mutable buffers\n"
-        "weights  {weight_bytes:,} bytes\ncode     {code_bytes:,} bytes"
-    ).format(**figures)
-    if (comparison := figures.get("comparison")) and comparison["first_different_step"] is None:
-        yield "{tensors} tensors agree with the library's kernels, within {largest_error:.2g}".format(
-            **comparison
-        )

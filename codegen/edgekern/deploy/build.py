@@ -10,11 +10,9 @@ import fcntl
 import hashlib
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -23,11 +21,9 @@ from pathlib import Path
 from edgekern._files import write_changed
 from edgekern._resources import DATA_DIR
 from edgekern.deploy.compiler import Compiled
-from edgekern.deploy.targets import is_foreign
-from edgekern.errors import CppCompileError, Diagnostic, EdgekernError, InvalidCxxCompiler, Location
-from edgekern.graph.target import Target
+from edgekern.deploy.toolchains import Toolchain, find_tool, find_toolchain
+from edgekern.errors import CppCompileError, Diagnostic, EdgekernError, Location
 from edgekern.toolchain.cache import Cache, digest
-from edgekern.toolchain.compiler import find_compiler
 
 _RUNNER = Path(__file__).with_name("runner")
 # A program holds its weights, so it may be large.
@@ -43,8 +39,8 @@ class Built:
 
 def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
     job = compiled.job
-    toolchain, identity = _toolchain(job.target)
-    tree = digest(str(DATA_DIR), identity, toolchain)
+    toolchain = find_toolchain(job.target)
+    tree = digest(str(DATA_DIR), toolchain.identity, toolchain.flags, toolchain.options)
     sources = [_source_path(source) for source in job.sources]
     contents = hashlib.sha256(_own_sources_digest())
     for path, text in compiled.files.items():
@@ -72,57 +68,24 @@ def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
 def _build(
     compiled: Compiled,
     folder: Path,
-    toolchain: tuple[str, ...],
+    toolchain: Toolchain,
     sources: list[str],
     progress: Callable[[str], None],
 ) -> Path:
     write_changed(folder / "generated", compiled.files)
     progress("configuring the build")
-    cmake = _tool("cmake")
+    cmake = find_tool("cmake")
     configure = [
-        *(cmake, "-S", str(_RUNNER), "-B", str(folder), "-G", "Ninja", *toolchain),
-        f"-DCMAKE_MAKE_PROGRAM={_tool('ninja')}",
+        *(cmake, "-S", str(_RUNNER), "-B", str(folder), "-G", "Ninja", *toolchain.options),
+        f"-DCMAKE_MAKE_PROGRAM={find_tool('ninja')}",
         f"-Dedgekern_DIR={DATA_DIR / 'cmake'}",
         f"-DEDGEKERN_PYTHON={sys.executable}",
         f"-DMODEL={compiled.job.name}",
         f"-DKERNEL_SOURCES={';'.join(sources)}",
     ]
-    _run(configure, progress)
+    _run(configure, progress, CXXFLAGS=toolchain.flags)
     _run([cmake, "--build", str(folder), "--target", "runner"], progress)
     return folder / "runner"
-
-
-def _toolchain(target: Target) -> tuple[tuple[str, ...], str]:
-    """CMake's options, and what tells this compiler from another of the same name."""
-    options = [
-        f"-DEDGEKERN_ISA={target.isa}",
-        f"-DCMAKE_CXX_FLAGS={os.environ.get('CXXFLAGS', '')}",
-    ]
-    options.append("-DCMAKE_BUILD_TYPE=Release")
-    if not is_foreign(target):
-        compiler = find_compiler(os.environ.get("CXX", ""))
-        return (*options, f"-DCMAKE_CXX_COMPILER={';'.join(compiler.command)}"), compiler.identity
-    name, *arguments = shlex.split(target.cross_compiler) or [""]
-    if not (path := shutil.which(name)):
-        message = f"{target.name} needs the cross compiler '{name}', which is not on PATH"
-        hint = "install it, or name another as 'cross_compiler' in a target file"
-        raise InvalidCxxCompiler(Diagnostic(message, None, hint))
-    options += [
-        "-DCMAKE_SYSTEM_NAME=Linux",
-        f"-DCMAKE_SYSTEM_PROCESSOR={target.processor}",
-        f"-DCMAKE_CXX_COMPILER={';'.join([path, *arguments])}",
-        # So that the emulator needs none of the target's libraries.
-        "-DCMAKE_EXE_LINKER_FLAGS=-static",
-    ]
-    return tuple(options), str(Path(path).stat().st_mtime_ns)
-
-
-def _tool(name: str) -> str:
-    """The copy that was installed with edgekern, whether or not its environment is on PATH."""
-    folders = (sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
-    if path := shutil.which(name, path=os.pathsep.join(folders)) or shutil.which(name):
-        return path
-    raise EdgekernError(Diagnostic(f"cannot find {name}", None, f"pip install {name}"))
 
 
 def _source_path(source: str) -> str:
@@ -148,7 +111,7 @@ def _locked(folder: Path) -> Iterator[Path]:
         yield folder
 
 
-def _run(command: list[str], progress: Callable[[str], None]) -> None:
+def _run(command: list[str], progress: Callable[[str], None], **variables: str) -> None:
     lines = []
     with subprocess.Popen(
         command,
@@ -157,7 +120,7 @@ def _run(command: list[str], progress: Callable[[str], None]) -> None:
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        env={**os.environ, "NINJA_STATUS": "[%f/%t] "},
+        env={**os.environ, **variables, "NINJA_STATUS": "[%f/%t] "},
     ) as process:
         for line in process.stdout or ():
             if step := re.match(r"\[([0-9]+)/([0-9]+)\] ", line):

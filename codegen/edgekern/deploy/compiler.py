@@ -14,6 +14,7 @@ from edgekern._report import Report
 from edgekern._suggest import did_you_mean
 from edgekern.declarations.library import BUILTIN
 from edgekern.deploy import library
+from edgekern.deploy.boards import require_room
 from edgekern.emit import names
 from edgekern.emit.model.files import model_files
 from edgekern.emit.model.functions import Function
@@ -77,6 +78,7 @@ def default_name(model: str) -> str:
 
 def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:
     disabled = _disabled_passes(job.options)
+    job = replace(job, target=replace(job.target, for_size=job.options.optimize_for == "size"))
     progress(f"reading {job.model}")
     request = Request((*job.libraries, BUILTIN), models=(job.model,))
     plan = make_plan(request, report, with_number_inputs)
@@ -99,7 +101,9 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
 
     progress("writing C++")
     needs = (
-        library.library_scratch(node, job.options) if isinstance(node, Call) else node.scratch()
+        library.library_scratch(node, job.options, job.target)
+        if isinstance(node, Call)
+        else node.scratch()
         for node in model.nodes()
     )
     arena = plan_arena(model, needs, job.target.alignment, MEMORY_REUSE not in disabled)
@@ -107,13 +111,20 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     steps = {node: number for number, node in enumerate(model.nodes())}
     observed = (steps, numbers) if job.is_observed else ({}, {})
     own = model_files(model, job.name, job.target, arena, python.routes, observed)
+    ports = max((method.port_bytes for method in model.methods), default=0)
+    ram = {"the arena": arena.size(1), "inputs and outputs": ports}
+    require_room(job.model, job.target, {"weights alone": own.weight_bytes}, ram)
     files: dict[str, str | bytes] = {
         **registry_files(python.routes, job.name, Runtime.EDGEKERN, True, True),
         **{f"{job.name}/{path}": text for path, text in {**python.files, **own.files}.items()},
     }
     read = [*map(Path, (*plan.request.files, *job.data_files)), *python.dependencies]
-    called = {(n, b.number): b.kernel.function for n, r in python.routes.items() for b in r.bindings}
-    return Compiled(job, model, arena, files, own.functions, called, own.weight_bytes, numbers, read)
+    called = {
+        (n, b.number): b.kernel.function for n, r in python.routes.items() for b in r.bindings
+    }
+    return Compiled(
+        job, model, arena, files, own.functions, called, own.weight_bytes, numbers, read
+    )
 
 
 def _import(job: Job, plan: Plan, setting: Setting) -> Model:

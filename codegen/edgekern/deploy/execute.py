@@ -9,13 +9,15 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from edgekern.deploy import boards
 from edgekern.deploy.build import Built
+from edgekern.deploy.image import Image
 from edgekern.deploy.protocol import Invocation, Mode, Reply, decode_reply, encode_request
 from edgekern.deploy.targets import is_foreign, lacking_features, runs_here
 from edgekern.errors import Diagnostic, EdgekernError, KernelError, Location
 from edgekern.graph.target import Target
 
-# As many timed runs as take about 0.2 s.
+# As many timed runs as take about 0.2 s; on a board, one.
 AUTOMATIC = -1
 
 
@@ -28,25 +30,26 @@ def execute(
     mode: Mode = Mode.PLAIN,
 ) -> Reply:
     """Makes the calls in order, on one instance, and then times `repeat` more of the last."""
-    compiled = built.compiled
+    compiled, job = built.compiled, built.compiled.job
+    if job.target.board:
+        _check_board(built, calls, threads)
     steps = sum(1 for _ in compiled.model.nodes())
     request = encode_request((threads, compiled.arena.size(threads), steps, mode, repeat), calls)
-    where = Location(compiled.job.model)
-    with tempfile.TemporaryDirectory(prefix="edgekern-") as folder:
-        path = Path(folder) / "reply"
-        command = [*launcher(compiled.job.target), str(built.program), str(path)]
-        done = subprocess.run(
-            command, input=request, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
-        )
-        if done.returncode != 0:
-            cause = signal.strsignal(-done.returncode) if done.returncode < 0 else done.returncode
-            said = done.stdout.decode(errors="replace").strip()
-            raise KernelError(Diagnostic(f"the model's program ended with: {cause}", where, said))
-        reply = decode_reply(path.read_bytes(), calls)
+    with tempfile.TemporaryDirectory(prefix="edgekern-") as name:
+        folder = Path(name)
+        (folder / "request").write_bytes(request)
+        _run(built, folder)
+        tick = 1e9 / job.target.board.clock_hz if job.target.board else 1
+        reply = decode_reply((folder / "reply").read_bytes(), calls, tick)
     if reply.failure:
         place, error, message = reply.failure
         hint = "--set kernel_scratch_bytes=N gives it more" if "Memory" in error else ""
-        raise KernelError(Diagnostic(f"{place} failed with {error}: {message}", where, hint))
+        raise _failure(built, f"{place} failed with {error}: {message}", hint)
+    if reply.is_out_of_memory:
+        hint = "the arena, the inputs and the outputs left too little RAM for it"
+        raise _failure(built, "the firmware's stack ran into its data", hint)
+    if len(reply.outputs) < len(calls):
+        raise _failure(built, "the model's program stopped before it gave its outputs")
     return reply
 
 
@@ -61,4 +64,51 @@ def launcher(target: Target) -> tuple[str, ...]:
     if not shutil.which(target.emulator[0]):
         message = f"{target.name} runs here under '{target.emulator[0]}', which is not on PATH"
         raise EdgekernError(Diagnostic(message, None, "install QEMU"))
-    return target.emulator
+    return (*target.emulator, *boards.QEMU_FLAGS) if target.board else target.emulator
+
+
+def _check_board(built: Built, calls: Sequence[Invocation], threads: int) -> None:
+    compiled, job, image = built.compiled, built.compiled.job, Image(built.program)
+    if threads > 1:
+        raise EdgekernError(f"{job.target.name} has one core, and cannot run {threads} threads")
+    flash = {"weights": compiled.weight_bytes, "code": image.loaded_bytes - compiled.weight_bytes}
+    ram = {
+        "the arena": compiled.arena.size(1),
+        "inputs and outputs": max(call.method.port_bytes for call in calls),
+        "static data": image.written_bytes,
+    }
+    boards.require_room(job.model, job.target, flash, ram)
+
+
+def _run(built: Built, folder: Path) -> None:
+    job = built.compiled.job
+    seconds = job.options.firmware_timeout_seconds if job.target.board else None
+    try:
+        done = subprocess.run(
+            [*launcher(job.target), str(built.program)],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=seconds,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        hint = "if it is only slow, raise firmware_timeout_seconds with --set"
+        raise _failure(
+            built, f"the firmware hangs: it gave no result in {seconds} s", hint
+        ) from None
+    if (folder / "fault").exists():
+        what, address = boards.describe_fault(job.target, (folder / "fault").read_bytes())
+        function = Image(built.program).function_at(address) or "no known function"
+        raise _failure(built, f"the firmware stopped on {what}, at {address:#x} in {function}")
+    said = done.stdout.decode(errors="replace").strip()
+    if "Lockup" in said:
+        raise _failure(built, "the firmware locked up: its stack has probably overflowed")
+    if done.returncode != 0:
+        cause = signal.strsignal(-done.returncode) if done.returncode < 0 else done.returncode
+        raise _failure(built, f"the model's program ended with: {cause}", said)
+
+
+def _failure(built: Built, message: str, hint: str = "") -> KernelError:
+    return KernelError(Diagnostic(message, Location(built.compiled.job.model), hint))

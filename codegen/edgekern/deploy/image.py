@@ -1,53 +1,63 @@
-"""Measures the code in a built program."""
+"""Measures a built program."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from edgekern.deploy.build import Built
 
-
-def code_bytes(built: Built) -> int:
-    """All that is loaded from the file, less the weights."""
-    with built.program.open("rb") as file:
-        loaded = sum(
-            section["sh_size"]
-            for section in ELFFile(file).iter_sections()
-            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_type"] != "SHT_NOBITS"
+class Image:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            sections = [
+                s for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC
+            ]
+        # What comes from the file, which on a board is flash; and what needs RAM.
+        self.loaded_bytes: int = sum(s["sh_size"] for s in sections if s["sh_type"] != "SHT_NOBITS")
+        self.written_bytes: int = sum(
+            s["sh_size"]
+            for s in sections
+            if s["sh_flags"] & SH_FLAGS.SHF_WRITE and not s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
         )
-    return int(loaded) - built.compiled.weight_bytes
 
+    @cached_property
+    def symbols(self) -> list[tuple[str, int, int]]:
+        """Each one's mangled name, address and size."""
+        with self._path.open("rb") as file:
+            table = ELFFile(file).get_section_by_name(".symtab")
+            found = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+            return [(symbol.name, symbol["st_value"], symbol["st_size"]) for symbol in found]
 
-@dataclass(frozen=True)
-class Symbols:
-    """The sizes of a program's functions and constants, by their mangled names."""
+    def function_at(self, address: int) -> str | None:
+        # A Thumb function's address has its lowest bit set.
+        found = (name for name, at, size in self.symbols if 0 <= address - (at & ~1) < size)
+        return next(map(_qualified_name, found), None)
 
-    sizes: Counter[str]
-
-    @classmethod
-    def of(cls, built: Built) -> Symbols:
-        sizes: Counter[str] = Counter()
-        with built.program.open("rb") as file:
-            for section in ELFFile(file).iter_sections():
-                if isinstance(section, SymbolTableSection) and section.name == ".symtab":
-                    for symbol in section.iter_symbols():
-                        sizes[symbol.name] += symbol["st_size"]
-        return cls(sizes)
-
-    def by_identifier(self, identifiers: set[str]) -> Counter[str]:
-        """The bytes of the symbols that mention each: as a name, a namespace or a type."""
+    def bytes_by_identifier(self, identifiers: set[str]) -> Counter[str]:
+        """Of the symbols that mention each: as a name, a namespace or a type."""
         found: Counter[str] = Counter()
         if identifiers:
             pattern = re.compile(
                 "|".join(f"{len(name)}({re.escape(name)})" for name in identifiers)
             )
-            for symbol, size in self.sizes.items():
+            for symbol, _, size in self.symbols:
                 if match := pattern.search(symbol):
                     found[match[match.lastindex or 0]] += size
         return found
+
+
+def _qualified_name(symbol: str) -> str:
+    """The start of a mangled name is its namespaces and its own name, each led by its length."""
+    parts, rest = [], re.sub(r"^_Z[A-Z]*", "", symbol)
+    while symbol.startswith("_Z") and (length := re.match(r"[0-9]+", rest)):
+        end = length.end() + int(length[0])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:]
+    return "::".join(parts) or symbol

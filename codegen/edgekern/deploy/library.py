@@ -21,6 +21,7 @@ from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Model
 from edgekern.graph.node import Scratch
 from edgekern.graph.setting import Setting
+from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
 from edgekern.resolve import calls
 from edgekern.resolve.coverage import uncovered
@@ -40,6 +41,7 @@ _ON_GEMM = (
     "convolution_act",
 )
 _GEMM_SCRATCH = 208 << 10
+_USUAL_SCRATCH = 256 << 10
 
 
 def refuse_unknown_operators(plan: Plan, setting: Setting, options: Options) -> None:
@@ -91,14 +93,17 @@ def refuse_missing(
     return MissingOperatorWithoutDecomp([*_diagnostics(decisions, plan), *made_by_passes])
 
 
-def library_scratch(call: Call, options: Options) -> Scratch:
-    """A kernel's YAML does not say what it needs, so the user's get what an option says."""
+def library_scratch(call: Call, options: Options, target: Target) -> Scratch:
+    """A kernel's YAML does not say what it needs, so an option does."""
     assert call.binding is not None
-    if call.binding.library != BUILTIN:
-        return Scratch(per_thread=options.kernel_scratch_bytes)
-    python = call.binding.kernel.python
-    is_hungry = call.schema.name.name in _ON_GEMM or (python and not python.pointwise)
-    return Scratch(per_thread=_GEMM_SCRATCH if is_hungry else 0)
+    python, board = call.binding.kernel.python, target.board
+    if call.binding.library != BUILTIN or (python and not python.pointwise):
+        usual = min(_USUAL_SCRATCH, board.ram_bytes // 16) if board else _USUAL_SCRATCH
+        given = options.kernel_scratch_bytes
+        return Scratch(per_thread=usual if given is None else given)
+    return Scratch(
+        per_thread=_GEMM_SCRATCH if call.schema.name.name in _ON_GEMM and not board else 0
+    )
 
 
 def _key(call: Call) -> calls.Call:

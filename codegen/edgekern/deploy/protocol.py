@@ -36,6 +36,8 @@ class _Record(IntEnum):
     TIME = 2
     STEP_TIME = 3
     FAILURE = 4
+    STACK = 5
+    NO_MEMORY = 6
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,16 @@ class Invocation:
 class Reply:
     # For each call that succeeded.
     outputs: list[list[Any]] = field(default_factory=list)
-    # Of each timed run, and of each step in it.
+    # Of each timed run, and of each step in it. On a board, an instruction takes a nanosecond.
     nanoseconds: list[int] = field(default_factory=list)
     step_nanoseconds: list[Array] = field(default_factory=list)
     # Each observed tensor's number, its sizes, and the memory that it lies in.
     tensors: list[tuple[int, tuple[int, ...], bytes]] = field(default_factory=list)
     # Where a call failed, its error's name, and the message.
     failure: tuple[str, ...] = ()
+    # Only a board measures these.
+    stack_bytes: int | None = None
+    is_out_of_memory: bool = False
 
 
 def encode_request(head: Sequence[int], calls: Sequence[Invocation]) -> bytes:
@@ -89,7 +94,7 @@ def _string(data: bytes) -> bytes:
     return _numbers(len(data)) + data
 
 
-def decode_reply(data: bytes, calls: Sequence[Invocation]) -> Reply:
+def decode_reply(data: bytes, calls: Sequence[Invocation], tick_nanoseconds: float) -> Reply:
     stream, reply = io.BytesIO(data), Reply()
 
     def number(form: str = "<q") -> Any:
@@ -116,9 +121,13 @@ def decode_reply(data: bytes, calls: Sequence[Invocation]) -> Reply:
             case _Record.TENSOR:
                 reply.tensors.append((number(), sizes(), string()))
             case _Record.TIME:
-                reply.nanoseconds.append(number())
+                reply.nanoseconds.append(round(number() * tick_nanoseconds))
             case _Record.STEP_TIME:
-                reply.step_nanoseconds.append(np.frombuffer(string(), "<i8"))
+                reply.step_nanoseconds.append(np.frombuffer(string(), "<i8") * tick_nanoseconds)
+            case _Record.STACK:
+                reply.stack_bytes = max(reply.stack_bytes or 0, number())
+            case _Record.NO_MEMORY:
+                reply.is_out_of_memory = True
             case _Record.FAILURE:
                 reply.failure = tuple(string().decode(errors="replace") for _ in range(3))
     return reply

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import platform
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from edgekern.declarations.nodes import Mapping, parse_documents
 from edgekern.declarations.reader import Reader
 from edgekern.declarations.source import Source
 from edgekern.errors import DeclarationError, Diagnostic, Location
-from edgekern.graph.target import VECTORS, Target
+from edgekern.graph.target import EXTENSIONS, VECTORS, Board, Target
 
 HOST = "host"
 FORMAT_VERSION = 1
@@ -27,7 +27,7 @@ _FOLDER = DATA_DIR / "yaml" / "targets"
 _BEST_FIRST = ("x86-64-v4", "x86-64-v3", "aarch64", "generic")
 _KEYS = (
     *(FORMAT_KEY, "base", "isa", "processor", "features", "flags"),
-    *("l1_bytes", "l2_bytes", "cross_compiler", "emulator"),
+    *("l1_bytes", "l2_bytes", "cross_compiler", "emulator", "extensions", "board"),
 )
 _SMALLEST_CACHE = 1 << 10
 
@@ -50,8 +50,8 @@ def find_target(text: str, report: Report) -> Target:
 
 
 def is_foreign(target: Target) -> bool:
-    """Whether this machine's own compiler builds for another kind of processor."""
-    return target.processor not in ("", platform.machine())
+    """Whether this machine's own compiler builds for another kind of system."""
+    return bool(target.board) or target.processor not in ("", platform.machine())
 
 
 def lacking_features(target: Target) -> list[str]:
@@ -94,24 +94,43 @@ def _target(reader: Reader, root: Mapping, name: str) -> Target:
         items = reader.sequence(root.get(key), f"'{key}'")
         return tuple(filter(None, (reader.text(item, f"each of '{key}'") for item in items)))
 
-    def size(key: str, default: int) -> int:
-        try:
-            return max(parse_bytes(text(key, str(default))), _SMALLEST_CACHE)
-        except ValueError as wanted:
-            reader.error(root.get(key) or root, f"'{key}' must be {wanted}")
-            return default
-
     return Target(
         name=name,
         isa=reader.choice(root.get("isa"), "instruction set", VECTORS) or base.isa,
         processor=text("processor", base.processor),
         flags=(*base.flags, *words("flags")),
-        l1_bytes=size("l1_bytes", base.l1_bytes),
-        l2_bytes=size("l2_bytes", base.l2_bytes),
+        l1_bytes=max(_size(reader, root, "l1_bytes", base.l1_bytes), _SMALLEST_CACHE),
+        l2_bytes=max(_size(reader, root, "l2_bytes", base.l2_bytes), _SMALLEST_CACHE),
         features=base.features.union(words("features")),
         cross_compiler=text("cross_compiler", base.cross_compiler),
         emulator=words("emulator") or base.emulator,
+        extensions=base.extensions.union(
+            reader.choices(root.get("extensions"), "extension", EXTENSIONS)
+        ),
+        board=_board(reader, root, base.board),
     )
+
+
+def _board(reader: Reader, root: Mapping, base: Board | None) -> Board | None:
+    keys = [field.name for field in fields(Board)]
+    given = reader.mapping(root.get("board"), "'board'", keys)
+    if given is None:
+        return base
+    board = base or Board()
+    board = Board(*(_size(reader, given, key, getattr(board, key)) for key in keys))
+    for key in ("flash_bytes", "ram_bytes", "clock_hz"):
+        if not getattr(board, key):
+            reader.error(given.get(key) or given, f"a board needs '{key}' above 0")
+    return board
+
+
+def _size(reader: Reader, mapping: Mapping, key: str, default: int) -> int:
+    node = mapping.get(key)
+    try:
+        return parse_bytes(reader.text(node, f"'{key}'") or str(default))
+    except ValueError as wanted:
+        reader.error(node or mapping, f"'{key}' must be {wanted}")
+        return default
 
 
 @cache

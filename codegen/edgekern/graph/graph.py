@@ -80,6 +80,11 @@ class Method:
     # All that the `.pte` makes, whatever has become of them.
     calls: tuple[Origin, ...] = ()
 
+    @property
+    def port_bytes(self) -> int:
+        """Of the inputs and outputs, which are the caller's."""
+        return sum(v.nbytes for v in (*self.inputs, *self.outputs) if isinstance(v, Tensor))
+
     def graphs(self) -> Iterator[Graph]:
         return (part for part in self.parts if isinstance(part, Graph))
 

@@ -8,13 +8,28 @@ from dataclasses import dataclass
 VECTORS = {"generic": (1, 16), "avx2": (8, 16), "avx512": (16, 32), "neon": (4, 32)}
 
 
+# Instructions beyond those of the `isa`, which kernels may use.
+EXTENSIONS = ("dotprod", "dsp", "helium", "vnni")
+
+
+@dataclass(frozen=True)
+class Board:
+    """The memories of a microcontroller, and the clock of its timer."""
+
+    flash_origin: int = 0
+    flash_bytes: int = 0
+    ram_origin: int = 0
+    ram_bytes: int = 0
+    clock_hz: int = 1_000_000_000
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
     isa: str
     # As `uname -m` prints it. Empty if the code suits any.
     processor: str
-    # For the compiler, when it builds the model's own kernels.
+    # For the compiler, when it builds the model's own kernels; for a board, whenever it builds.
     flags: tuple[str, ...]
     # The data caches of one core.
     l1_bytes: int
@@ -24,11 +39,16 @@ class Target:
     # For building and running on another kind of machine.
     cross_compiler: str = ""
     emulator: tuple[str, ...] = ()
+    extensions: frozenset[str] = frozenset()
+    # None if there is an operating system.
+    board: Board | None = None
+    # Whether less code is worth more instructions.
+    for_size: bool = False
 
     @property
     def alignment(self) -> int:
         """Of the memory that a model owns: a cache line, if there are vectors to gain from it."""
-        return 64 if self.lanes > 1 else 16
+        return 64 if self.lanes > 1 and not self.board else 16
 
     @property
     def lanes(self) -> int:

@@ -8,7 +8,7 @@ import jinja2
 
 from edgekern.deploy.build import Built
 from edgekern.deploy.compiler import Compiled
-from edgekern.deploy.image import Symbols
+from edgekern.deploy.image import Image
 from edgekern.deploy.report import picture
 from edgekern.deploy.report.steps import describe_steps
 from edgekern.errors import printable
@@ -16,7 +16,7 @@ from edgekern.errors import printable
 
 def report_page(compiled: Compiled, built: Built | None) -> str:
     """Without a build, it has no code sizes."""
-    steps = describe_steps(compiled, Symbols.of(built) if built else None)
+    steps = describe_steps(compiled, Image(built.program) if built else None)
     methods = []
     for method in compiled.model.methods:
         own = [steps[node] for graph in method.graphs() for node in graph.nodes]

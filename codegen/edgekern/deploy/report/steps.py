@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from edgekern.deploy.compiler import Compiled
-from edgekern.deploy.image import Symbols
+from edgekern.deploy.image import Image
 from edgekern.graph.calls import Call
 from edgekern.graph.node import Node, Origin
 from edgekern.graph.printer import describe
@@ -31,10 +31,10 @@ class Step:
     is_free: bool
 
 
-def describe_steps(compiled: Compiled, symbols: Symbols | None) -> dict[Node, Step]:
+def describe_steps(compiled: Compiled, image: Image | None) -> dict[Node, Step]:
     functions = {node: _function(node, compiled) for node in compiled.model.nodes()}
     names = set(filter(None, functions.values()))
-    sizes = symbols.by_identifier(names) if symbols else Counter[str]()
+    sizes = image.bytes_by_identifier(names) if image else Counter[str]()
     return {
         node: Step(
             number=number,

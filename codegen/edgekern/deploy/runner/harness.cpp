@@ -1,47 +1,26 @@
 // Makes the calls that deploy/protocol.py asks for, and times the last. That file has the format.
 #include "harness.h"
 
-#include <edgekern/thread_pool.h>
-
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <ctime>
+
+#include "system.h"
 
 namespace {
 
-enum Record : int64_t { kOutputs, kTensor, kTime, kStepTime, kFailure };
 enum Mode : int64_t { kPlain, kProfile, kTrace };
 
-FILE* reply;
 bool is_tracing;
 int64_t* step_times;
 int64_t step_start;
 
-int64_t now() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return int64_t{time.tv_sec} * 1000000000 + time.tv_nsec;
-}
-
-// Exactly as large as asked for, so that a sanitizer sees a stray access. It lasts until the end.
 template <typename T>
 T* allocate(size_t count) {
-  void* memory = nullptr;
-  if (posix_memalign(&memory, 64, count * sizeof(T)) != 0) {
-    fprintf(stderr, "cannot allocate %zu bytes\n", count * sizeof(T));
-    exit(1);
-  }
-  return static_cast<T*>(memset(memory, 0, count * sizeof(T)));
-}
-
-void take(void* to, size_t bytes) {
-  if (fread(to, 1, bytes, stdin) != bytes) exit(2);
+  return static_cast<T*>(machine::take_memory(count * sizeof(T)));
 }
 
 int64_t take_number() {
   int64_t number;
-  take(&number, sizeof number);
+  machine::receive(&number, sizeof number);
   return number;
 }
 
@@ -51,15 +30,13 @@ size_t take_size() { return static_cast<size_t>(take_number()); }
 char* take_bytes(size_t spare = 1) {
   const size_t size = take_size();
   char* const bytes = allocate<char>(size + spare);
-  take(bytes, size);
+  machine::receive(bytes, size);
   return bytes;
 }
 
-void put_number(int64_t number) { fwrite(&number, sizeof number, 1, reply); }
-
 void put_bytes(const void* bytes, size_t size) {
   put_number(static_cast<int64_t>(size));
-  if (size) fwrite(bytes, 1, size, reply);
+  machine::send(bytes, size);
 }
 
 edgekern_value take_value(bool is_output) {
@@ -89,7 +66,7 @@ struct Values {
 };
 
 struct Call {
-  const char* method = take_bytes();
+  char* method = take_bytes();
   Values inputs{false}, outputs{true};
 };
 
@@ -105,32 +82,28 @@ void put_value(const edgekern_value& value) {
   }
 }
 
-[[noreturn]] void finish() { _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1); }
-
-void make(const Model& model, const Call& call) {
-  if (step_times) step_start = now();
+// Gives the time that it took.
+int64_t make(const Model& model, const Call& call) {
+  const int64_t start = step_start = machine::now();
   const edgekern_status status = model.call(call.method, call.inputs.items, call.inputs.count,
                                             call.outputs.items, call.outputs.count);
-  if (status.error != EDGEKERN_OK) finish();
+  const int64_t end = machine::now();
+  if (status.error != EDGEKERN_OK) machine::finish();
+  return end - start;
 }
 
-// With no count, it runs for about 0.2 s.
+// With a negative count, the machine says how long to go on.
 void measure(const Model& model, const Call& call, int64_t repeat, size_t profiled_steps) {
-  constexpr int64_t kWarmUp = 30000000, kAutomatic = 200000000;
-  int64_t runs = 0;
-  const int64_t start = now();
-  do {
-    make(model, call);
-  } while (++runs != repeat && now() - start < kWarmUp);
-  if (repeat < 0) repeat = kAutomatic * runs / (now() - start) + 3;
-
+  for (int64_t spent = 0, runs = 0; spent < machine::kWarmUp && runs != repeat; ++runs) {
+    spent += make(model, call);
+  }
   if (profiled_steps) step_times = allocate<int64_t>(profiled_steps);
-  for (int64_t run = 0; run < repeat; ++run) {
-    const int64_t before = now();
-    make(model, call);
-    const int64_t after = now();
+  for (int64_t spent = 0, runs = 0; repeat < 0 ? spent <= machine::kMeasuring : runs < repeat;
+       ++runs) {
+    const int64_t time = make(model, call);
+    spent += time + 1;
     put_number(kTime);
-    put_number(after - before);
+    put_number(time);
     if (!step_times) continue;
     put_number(kStepTime);
     put_bytes(step_times, profiled_steps * sizeof *step_times);
@@ -148,7 +121,7 @@ extern "C" void edgekern_platform_log(const char* where, const edgekern_status* 
 
 extern "C" void edgekern_observe_step(int step) {
   if (!step_times) return;
-  const int64_t time = now();
+  const int64_t time = machine::now();
   step_times[step] += time - step_start;
   step_start = time;
 }
@@ -162,25 +135,27 @@ extern "C" void edgekern_observe_tensor(int number, const void* data, size_t byt
   put_bytes(data, bytes);
 }
 
-int serve(const Model& model, const char* reply_path) {
-  if (!(reply = fopen(reply_path, "wb"))) return 2;
+void run_harness() {
+  const Model model = the_model();
   const size_t threads = take_size(), arena_bytes = take_size(), steps = take_size();
   const int64_t mode = take_number(), repeat = take_number();
 
-  edgekern::ThreadPool pool(threads);
-  const edgekern_resources lent = pool.lend();
+  const edgekern_resources lent = machine::threads(threads);
   // As NaN, so that a read of what was never written shows.
   void* const arena = memset(allocate<char>(arena_bytes), 0xff, arena_bytes);
-  if (model.init(arena, arena_bytes, &lent).error != EDGEKERN_OK) finish();
+  if (model.init(arena, arena_bytes, &lent).error != EDGEKERN_OK) machine::finish();
 
   for (int64_t left = take_number(); left > 0; --left) {
     const Call call;
     is_tracing = mode == kTrace;
+    machine::watch_stack();
     make(model, call);
+    machine::report_stack();
     is_tracing = false;
     put_number(kOutputs);
     for (size_t i = 0; i < call.outputs.count; ++i) put_value(call.outputs.items[i]);
     if (left == 1 && repeat != 0) measure(model, call, repeat, mode == kProfile ? steps : 0);
+    machine::give_back_from(call.method);
   }
-  finish();
+  machine::finish();
 }

@@ -1,4 +1,4 @@
-// The part of the runner that is the same for every model.
+// How the harness, which is the same for every model, reaches the one that it is linked with.
 #pragma once
 
 #include <edgekern/c_api.h>
@@ -9,5 +9,4 @@ struct Model {
                           edgekern_value* outputs, size_t output_count);
 };
 
-// Reads a request from standard input, and writes the reply to the file.
-int serve(const Model& model, const char* reply_path);
+Model the_model();

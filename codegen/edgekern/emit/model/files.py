@@ -92,7 +92,9 @@ def model_files(
     first_state = list(_first_state(model, arena, weights))
     uses_library = any(method.body.uses_library for method in methods)
 
+    flags = (*target.flags, *(("-Os", "-DEDGEKERN_FOR_SIZE") if target.for_size else ()))
     values = {
+        "flags": flags,
         "name": name,
         "source": names.comment(PurePath(model.path).name),
         "target": target,
@@ -115,7 +117,7 @@ def model_files(
         ),
         "weights.cpp": render("model/weights.cpp", digest=weights.digest, **values),
         "weights.bin": bytes(weights.data),
-        "flags.txt": "".join(re.sub(r"""([\s'"\\])""", r"\\\1", f) + "\n" for f in target.flags),
+        "flags.txt": "".join(re.sub(r"""([\s'"\\])""", r"\\\1", f) + "\n" for f in flags),
         "CMakeLists.txt": render("model/CMakeLists.txt", **values),
     }
     for number, part in enumerate(functions.by_file()):

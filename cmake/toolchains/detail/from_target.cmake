@@ -1,0 +1,11 @@
+# Takes the compiler and its flags from the description of EDGEKERN_DEFAULT_TARGET.
+file(READ "${CMAKE_CURRENT_LIST_DIR}/../../../yaml/targets/${EDGEKERN_DEFAULT_TARGET}.yaml" _target)
+string(REGEX MATCH "processor: ([^\n]*)" _ "${_target}")
+set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_MATCH_1})
+string(REGEX MATCH "flags: \\[([^\n]*)\\]" _ "${_target}")
+string(REPLACE "," "" CMAKE_CXX_FLAGS_INIT "${CMAKE_MATCH_1}")
+if(NOT CMAKE_CXX_COMPILER)
+  string(REGEX MATCH "cross_compiler: ([^\n]*)" _ "${_target}")
+  set(CMAKE_CXX_COMPILER ${CMAKE_MATCH_1})
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/bare_metal.cmake")

@@ -1,0 +1,46 @@
+"""What `edgekern run` has measured, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from edgekern.errors import printable
+
+_SIZES = """\
+arena    {arena_bytes:,} bytes: {activation_bytes:,} of activations, {scratch_bytes:,} of scratch, \
+{state_bytes:,} of mutable buffers
+weights  {weight_bytes:,} bytes
+code     {code_bytes:,} bytes"""
+_BOARD = """\
+flash    {flash_bytes:,} bytes
+stack    {stack_bytes:,} bytes"""
+_AGREEMENT = "{tensors} tensors agree with the library's kernels, within {largest_error:.2g}"
+
+
+def summary(figures: dict[str, Any]) -> Iterator[str]:
+    yield from map(printable, _profile(figures.get("steps", [])))
+    yield printable(f"{figures['method']} on {figures['target']}: {_timing(figures)}")
+    yield _SIZES.format(**figures)
+    if figures["stack_bytes"] is not None:
+        yield _BOARD.format(flash_bytes=figures["weight_bytes"] + figures["code_bytes"], **figures)
+    if (comparison := figures.get("comparison")) and comparison["first_different_step"] is None:
+        yield _AGREEMENT.format(**comparison)
+
+
+def _timing(figures: dict[str, Any]) -> str:
+    if figures["instructions"] is not None:
+        return f"{figures['instructions']:,} instructions under emulation"
+    if figures["latency_ms"] is None:
+        return "emulated, and so not timed"
+    threads = f"{figures['threads']} thread{'s' * (figures['threads'] > 1)}"
+    return f"{figures['latency_ms']:.4g} ms with {threads}, the median of {figures['runs']} runs"
+
+
+def _profile(steps: list[dict[str, Any]]) -> Iterator[str]:
+    costs = [step["ms"] or step["instructions"] or 0 for step in steps]
+    total = sum(costs)
+    for step, cost in zip(steps, costs, strict=True):
+        amount = f"{cost:12,}" if step["ms"] is None else f"{cost:9.4f} ms"
+        share = f"{amount} {cost / total:6.1%}" if total else ""
+        yield f"{step['step']:5} {share}  {step['kernel']} -> {', '.join(step['outputs'])}"

@@ -1,0 +1,63 @@
+// The harness's machine, under an operating system.
+#include <edgekern/thread_pool.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "system.h"
+
+namespace machine {
+
+static FILE *request, *reply;
+
+const int64_t kWarmUp = 30000000, kMeasuring = 200000000;
+
+void receive(void* to, size_t bytes) {
+  if (fread(to, 1, bytes, request) != bytes) exit(2);
+}
+
+void send(const void* from, size_t bytes) {
+  if (bytes) fwrite(from, 1, bytes, reply);
+}
+
+void finish() { _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1); }
+
+// Exactly as large as asked for, so that a sanitizer sees a stray access.
+void* take_memory(size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, 64, bytes) != 0) {
+    fprintf(stderr, "cannot allocate %zu bytes\n", bytes);
+    exit(1);
+  }
+  return memset(memory, 0, bytes);
+}
+
+void give_back_from(void*) {}
+
+int64_t now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return int64_t{time.tv_sec} * 1000000000 + time.tv_nsec;
+}
+
+edgekern_resources threads(size_t count) {
+  static edgekern_thread_pool pool;
+  edgekern_resources lent{};
+  edgekern_thread_pool_init(&pool, count);
+  edgekern_thread_pool_lend(&pool, &lent);
+  return lent;
+}
+
+void watch_stack() {}
+void report_stack() {}
+
+}  // namespace machine
+
+int main() {
+  machine::request = fopen("request", "rb");
+  machine::reply = fopen("reply", "wb");
+  if (!machine::request || !machine::reply) return 2;
+  run_harness();
+}

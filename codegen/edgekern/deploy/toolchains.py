@@ -1,0 +1,69 @@
+"""Finds the tools that build for a target, and says how to tell CMake of them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgekern._resources import DATA_DIR
+from edgekern.deploy.targets import is_foreign
+from edgekern.errors import Diagnostic, EdgekernError, InvalidCxxCompiler
+from edgekern.graph.target import Target
+from edgekern.toolchain.compiler import find_compiler
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    options: tuple[str, ...]
+    # For CXXFLAGS, which a toolchain file can add to.
+    flags: str
+    # Tells this compiler from another of the same name.
+    identity: str
+
+
+def find_toolchain(target: Target) -> Toolchain:
+    build_type = "MinSizeRel" if target.for_size else "Release"
+    options = [f"-DEDGEKERN_ISA={target.isa}", f"-DCMAKE_BUILD_TYPE={build_type}"]
+    flags = os.environ.get("CXXFLAGS", "")
+    if not is_foreign(target):
+        compiler = find_compiler(os.environ.get("CXX", ""))
+        options.append(f"-DCMAKE_CXX_COMPILER={';'.join(compiler.command)}")
+        return Toolchain(tuple(options), flags, compiler.identity)
+
+    path, *arguments = _cross_compiler(target)
+    options += [f"-DCMAKE_CXX_COMPILER={path}", f"-DCMAKE_SYSTEM_PROCESSOR={target.processor}"]
+    if board := target.board:
+        arguments += target.flags
+        top = (board.ram_origin + board.ram_bytes) // 16 * 16
+        options += [
+            f"-DCMAKE_TOOLCHAIN_FILE={DATA_DIR / 'cmake/toolchains/detail/bare_metal.cmake'}",
+            f"-DADDRESSES=flash_origin={board.flash_origin};ram_origin={board.ram_origin};"
+            f"stack_top={top}",
+        ]
+    else:
+        # Static, so that the emulator needs none of the target's libraries.
+        options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
+    flags = f"{shlex.join(arguments)} {flags}"
+    return Toolchain(tuple(options), flags, str(Path(path).stat().st_mtime_ns))
+
+
+def find_tool(name: str) -> str:
+    """The copy that was installed with edgekern, whether or not its environment is on PATH."""
+    folders = (sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
+    if path := shutil.which(name, path=os.pathsep.join(folders)) or shutil.which(name):
+        return path
+    raise EdgekernError(Diagnostic(f"cannot find {name}", None, f"pip install {name}"))
+
+
+def _cross_compiler(target: Target) -> list[str]:
+    name, *arguments = target.cross_compiler.split() or [""]
+    if path := shutil.which(name):
+        return [path, *arguments]
+    message = f"{target.name} needs the cross compiler '{name}', which is not on PATH"
+    hint = "install it, or name another as 'cross_compiler' in a target file"
+    raise InvalidCxxCompiler(Diagnostic(message, None, hint))
