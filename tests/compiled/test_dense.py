@@ -1,6 +1,6 @@
 """Compiled products and attention, against eager PyTorch."""
 
-import dense_cases
+from support import dense_cases
 import pytest
 import torch
 
@@ -10,8 +10,6 @@ from edgekern.graph.matmul import Matmul, Panels, Prefetch
 from support.compiled import Program, assert_close, compiled
 from support.programs import export_program
 from support.tools import write
-
-pytestmark = pytest.mark.xdist_group("dense")
 
 
 @pytest.fixture(scope="module")

@@ -55,11 +55,15 @@ class Tracer:
             tensor = call.arguments["self"]
         return tensor
 
-    def after_reshapes(self, tensor: Tensor, dims: int, passed: list[Node]) -> Tensor:
-        """Goes on only while nothing else reads the tensor."""
+    def take_over(self, tensor: Tensor, dims: int, passed: list[Node]) -> Tensor:
+        """The output for a new node: past the reshapes that alone read the tensor.
+
+        The caller drops those, so no later trace goes back through them.
+        """
         while len(readers := self.readers[tensor]) == 1:
             if not (call := reshape_keeping(readers[0], dims)):
                 break
             passed.append(call)
             tensor = call.output
+        del self.producers[tensor]
         return tensor

@@ -68,7 +68,7 @@ class _Recovery(Tracer):
     def replace(self, last: Call) -> list[Node] | None:
         scores = _Scores()
         first = self._first_product(last.arguments["self"], scores)
-        if not first or first in self.absorbed or not self._is_closed(scores.inside, last):
+        if not first or not self._is_closed(scores.inside, last):
             return None
         queries, keys, values = *_operands(first), last.arguments["mat2"]
         is_float = all(t.dtype is ScalarType.Float and t.numel for t in (queries, keys, values))
@@ -79,8 +79,8 @@ class _Recovery(Tracer):
             return None
 
         later: list[Node] = []
-        output = self.after_reshapes(last.output, 2, later)
-        self.absorbed.update((last, *later))
+        output = self.take_over(last.output, 2, later)
+        self.absorbed.update(later)
         done = dict.fromkeys((*reversed(scores.inside), last, *later))
         builder = Builder(self.setting, first.origins)
         sizes = (queries.shape[-2], keys.shape[-1], queries.shape[-1], values.shape[-1])

@@ -83,7 +83,7 @@ def _lower(call: Call, builder: Builder, tracer: Tracer) -> list[Node]:
         bias, added = Tensor.constant(added.name, row * np.float32(beta)), None
     is_last = alpha == 1 and not added
     # So that what follows a reshape has the product's own shape, and can be its epilogue.
-    product = tracer.after_reshapes(output, 1, absorbed) if is_last else like(output)
+    product = tracer.take_over(output, 1, absorbed) if is_last else like(output)
     origins = (*call.origins, *(origin for node in absorbed for origin in node.origins))
 
     if right.shape[-1] == 1 and right.rank == left.rank == 2 and left.shape[0] > 1 and not bias:

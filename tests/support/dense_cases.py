@@ -45,7 +45,8 @@ def products():
         "batched_weights": _case(
             lambda a, w: (a[:, 1:, 2:] @ w).transpose(0, 1).contiguous(), (3, 6, 9), w=(3, 7, 17)
         ),
-        "itself": _case(lambda a: a @ a, (7, 7)),
+        "chained": _case(lambda a: a @ a @ a, (1, 2, 7, 7)),
+        "repeated": _case(lambda x, w: F.linear(x.transpose(0, 1), w), (2, 3, 4), w=(5, 4)),
     }
 
 
@@ -68,6 +69,10 @@ def _filled(q, k, v, keep):
 def _two_masks(q, k, v, bias, causal):
     scores = torch.where(causal, q @ k * 0.25, torch.finfo(torch.float32).min)
     return (bias + scores).softmax(-1) @ v
+
+
+def _plain(x):
+    return (x @ x.mT).softmax(-1) @ x
 
 
 def _with_weights(q, k, v):
@@ -101,6 +106,7 @@ def attention():
             torch.randn(2, 7, 45) + hidden,
             causal=torch.ones(7, 45, dtype=torch.bool).tril(30),
         ),
+        "twice": _case(lambda x: _plain(_plain(x)), (1, 2, 5, 3)),
         "unguarded": _case(
             lambda q, k, v, m: (q @ k.T + m).softmax(1) @ v,
             *((6, 4), (3, 4), (3, 2)),
