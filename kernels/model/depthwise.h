@@ -56,10 +56,9 @@ class Depthwise {
   }
 
  private:
-  // Which of the patch's outputs reads an input with this tap, or else -1.
-  static EDGEKERN_INLINE constexpr int reached(const Axis& axis, int input, int tap, int outputs) {
-    const ptrdiff_t distance = input - tap * axis.dilation, output = distance / axis.stride;
-    return distance >= 0 && distance % axis.stride == 0 && output < outputs ? output : -1;
+  // How many steps make a distance, if that is a whole number below `limit`, or else -1.
+  static EDGEKERN_INLINE constexpr int steps(ptrdiff_t distance, ptrdiff_t step, ptrdiff_t limit) {
+    return distance >= 0 && distance % step == 0 && distance / step < limit ? distance / step : -1;
   }
 
   static EDGEKERN_INLINE void add_taps(Sums& tile, const float* const (&sources)[kRows],
@@ -78,12 +77,12 @@ class Depthwise {
           value = simd::load_some(sources[row] + (corner + column * kChannels), lanes);
         }
         EDGEKERN_UNROLL_WINDOW
-        for (int down = 0; down < kY.taps; ++down) {
-          const int i = reached(kY, row, down, kHeight);
-          if (i < 0) continue;
+        for (int i = 0; i < kHeight; ++i) {
+          const int down = steps(row - i * kY.stride, kY.dilation, kY.taps);
+          if (down < 0) continue;
           EDGEKERN_UNROLL_WINDOW
           for (int across = 0; across < kX.taps; ++across) {
-            const int j = reached(kX, column, across, kWidth);
+            const int j = steps(column - across * kX.dilation, kX.stride, kWidth);
             const float* weight = weights + (1 + down * kX.taps + across) * kLanes;
             if (j >= 0) tile.sums[i][j] = fma(value, Floats::load(weight), tile.sums[i][j]);
           }

@@ -72,9 +72,9 @@ class Direct {
                                   const Epilogue& epilogue, Part part, float* scratch) {
     for (ptrdiff_t row = part.places.first, rows = 0; row < part.places.last; row += rows) {
       const ptrdiff_t image = Layer::kBatch == 1 ? 0 : row / kY.output, y = row - image * kY.output;
-      rows = lesser(part.places.last - row, kY.output - y);
-      // Too few rows for a tile join the band before them, unless scratch holds bands.
-      if (rows >= Layer::kBand + (Layer::kIsStaged ? 1 : kUnit)) rows = Layer::kBand;
+      rows = Layer::kBand == 1
+                 ? 1
+                 : lesser(lesser(part.places.last - row, kY.output - y), Layer::kBand);
 
       const ptrdiff_t top = image * Layer::kPlanes * kY.input;
       const float* source = scratch;
@@ -141,10 +141,12 @@ class Direct {
     weights += panel * kPanelFloats;
     Prefetcher<Layer::kPrefetch> prefetcher(weights, kPanelFloats);
 
+    // A sequence that is read in place may have too few rows left for a tile, but has earlier ones.
+    const ptrdiff_t earliest = kX.output == 1 && !Layer::kIsStaged ? -(pixel % kY.output) : 0;
     EDGEKERN_KEEP_LOOP
     for (ptrdiff_t next = 0; next < count; next += kPixels) {
       // The last tile steps back over pixels that are done, and does not store them again.
-      const ptrdiff_t start = kFitsRows ? next : greater(lesser(next, count - kPixels), 0);
+      const ptrdiff_t start = kFitsRows ? next : greater(lesser(next, count - kPixels), earliest);
       const float* origins[kPixels];
       EDGEKERN_UNROLL_TILE
       for (int i = 0; i < kPixels; ++i) {

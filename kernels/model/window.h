@@ -71,19 +71,17 @@ struct Part {
 
 enum class Split { kNone, kPlaces, kChannels };
 
-// Calls body(part, scratch) for each thread. A kernel's kPlaces go out in multiples of its kUnit,
-// and the last thread also takes the rest.
+// Calls body(part, scratch) for each thread. A kernel's kPlaces go out in multiples of its kUnit.
 template <typename Kernel, Split How, typename Body>
 EDGEKERN_INLINE void share_image(const Step& step, const Body& body) {
   constexpr ptrdiff_t kPlaces = Kernel::kPlaces, kUnit = Kernel::kUnit;
   constexpr ptrdiff_t kChannels = Kernel::kChannelParts;
-  constexpr ptrdiff_t kUnits = How == Split::kPlaces     ? greater(kPlaces / kUnit, 1)
+  constexpr ptrdiff_t kUnits = How == Split::kPlaces     ? parts_of(kPlaces, kUnit)
                                : How == Split::kChannels ? kChannels
                                                          : 1;
   share(step, kUnits, 1, [&](ptrdiff_t first, ptrdiff_t last, char* scratch) {
     Part part{{0, kPlaces}, {0, kChannels}};
-    if (How == Split::kPlaces)
-      part.places = {first * kUnit, last == kUnits ? kPlaces : last * kUnit};
+    if (How == Split::kPlaces) part.places = {first * kUnit, lesser(last * kUnit, kPlaces)};
     if (How == Split::kChannels) part.channels = {first, last};
     body(part, reinterpret_cast<float*>(scratch));
   });

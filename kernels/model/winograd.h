@@ -92,6 +92,7 @@ struct Filtering<4, 2> {
 //   kHeight, kWidth      of a patch
 //   kPatches, kVectors   the register tile
 //   kBlock               patches in scratch at once, a multiple of kPatches
+//   kPointStride         floats from one point of a patch to the next
 //   kPatchStride         floats from one patch's points to the next one's
 //   kPrefetch            floats of the next point's weights to fetch for each line of this one's
 // A panel of the weights is a line of biases, then for each point a line for each input channel.
@@ -107,7 +108,12 @@ class Winograd {
   static constexpr size_t kAcross = parts_of(kX.output, kWidth);
   using Sums = Tile<Layer::kPatches, Layer::kVectors>;
 
-  static constexpr ptrdiff_t kPointStride = vectors_for(Layer::kInputs) * kLanes;
+  // With only one panel, a point is not needed again, and its products take its place.
+  static constexpr bool kIsInPlace = Layer::kOutputs <= Sums::kWidth;
+  static constexpr ptrdiff_t kPointStride = Layer::kPointStride;
+  static constexpr ptrdiff_t kProductStride = kIsInPlace ? kPointStride : Sums::kWidth;
+  static constexpr ptrdiff_t kPatchProducts =
+      kIsInPlace ? Layer::kPatchStride : kPoints * Sums::kWidth;
   static constexpr ptrdiff_t kPointFloats = Layer::kInputs * Sums::kWidth;
 
   // Of a patch's first output.
@@ -129,7 +135,7 @@ class Winograd {
   static EDGEKERN_INLINE void run(Input input, const float* weights, Output output,
                                   const Epilogue& epilogue, Part part, float* scratch) {
     float* const points = scratch;
-    float* const products = scratch + Layer::kBlock * Layer::kPatchStride;
+    float* const products = scratch + (kIsInPlace ? 0 : Layer::kBlock * Layer::kPatchStride);
     for (ptrdiff_t first = part.places.first; first < part.places.last; first += Layer::kBlock) {
       const ptrdiff_t count = lesser(part.places.last - first, Layer::kBlock);
       EDGEKERN_KEEP_LOOP
@@ -141,8 +147,8 @@ class Winograd {
         multiply(points, biases + Sums::kWidth, products, count);
         EDGEKERN_KEEP_LOOP
         for (ptrdiff_t i = 0; i < count; ++i) {
-          to_outputs(products + i * kPoints * Sums::kWidth, biases, Corner(first + i), panel,
-                     output, epilogue);
+          to_outputs(products + i * kPatchProducts, biases, Corner(first + i), panel, output,
+                     epilogue);
         }
       }
     }
@@ -197,9 +203,9 @@ class Winograd {
                    weights + k * Sums::kWidth);
           prefetcher.advance();
         }
-        float* to = products + (patch * kPoints + point) * Sums::kWidth;
+        float* to = products + patch * kPatchProducts + point * kProductStride;
         tile.for_each([=](Floats sum, int i, int vector) EDGEKERN_INLINE_LAMBDA {
-          sum.store(to + i * kPoints * Sums::kWidth + vector * kLanes);
+          sum.store(to + i * kPatchProducts + vector * kLanes);
         });
       }
     }
@@ -216,7 +222,7 @@ class Winograd {
         Floats column[kRows];
         EDGEKERN_UNROLL
         for (int i = 0; i < kRows; ++i) {
-          column[i] = Floats::load(products + (i * kColumns + j) * Sums::kWidth + in_panel);
+          column[i] = Floats::load(products + (i * kColumns + j) * kProductStride + in_panel);
         }
         // Every output takes the point (1, 1) exactly once.
         if (j == 1) column[1] += Floats::load(biases + in_panel);

@@ -143,11 +143,14 @@ def choose_at_random(monkeypatch, seed):
     generator, ranked = random.Random(seed), choice.convolution_plans
 
     @cache
-    def any_plan(*arguments, **options):
-        plan = generator.choice(ranked(*arguments, **options))
-        return (replace(plan, split=generator.choice([Split.PLACES, Split.CHANNELS])),)
+    def shuffled(*arguments, **options):
+        plans, split = (
+            ranked(*arguments, **options),
+            generator.choice([Split.PLACES, Split.CHANNELS]),
+        )
+        return [replace(plan, split=split) for plan in generator.sample(plans, len(plans))]
 
-    monkeypatch.setattr(choice, "convolution_plans", any_plan)
+    monkeypatch.setattr(choice, "convolution_plans", shuffled)
     monkeypatch.setattr(chains, "chain_cost", lambda _: 1)
 
 
@@ -166,6 +169,16 @@ def test_other_plans(exported, target, monkeypatch):
     kinds = {type(node.plan) for node in nodes if isinstance(node, Convolution)}
     assert kinds == {Direct, Depthwise, Winograd}
     check(program, exported)
+
+
+def test_winograd_and_chains_can_be_turned_off(exported, monkeypatch):
+    choose_at_random(monkeypatch, 0)
+    nodes = list(compiled(exported[0], "host", "disabled_passes=winograd,chains").model.nodes())
+    assert not any(isinstance(node, Chain) for node in nodes)
+    assert {type(node.plan) for node in nodes if isinstance(node, Convolution)} == {
+        Direct,
+        Depthwise,
+    }
 
 
 def test_pads_and_scales_leave_no_work(exported):

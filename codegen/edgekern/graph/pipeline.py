@@ -27,6 +27,7 @@ from edgekern.graph.passes.results import copy_results, write_results_in_place
 from edgekern.graph.passes.scales import fold_scales
 from edgekern.graph.passes.schedule import schedule
 from edgekern.graph.passes.views import make_views
+from edgekern.graph.passes.winograd import use_winograd
 from edgekern.graph.setting import Setting
 
 
@@ -59,6 +60,7 @@ PASSES = (
     Pass("epilogues", fuse_epilogues),
     Pass("views", make_views),
     Pass("block_products", block_products, is_optional=False),
+    Pass("winograd", use_winograd),
     Pass("chains", form_chains),
     Pass("plan_windows", plan_windows, is_optional=False),
     Pass("integer_routines", choose_routines, is_optional=False),

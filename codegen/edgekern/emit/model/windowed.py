@@ -103,6 +103,7 @@ def _template(node: Windowed) -> tuple[str, dict[str, object]]:
                 "Patches": plan.patches,
                 "Vectors": plan.vectors,
                 "Block": plan.block,
+                "PointStride": plan.point_stride,
                 "PatchStride": plan.patch_stride,
                 "Prefetch": plan.prefetch,
             }

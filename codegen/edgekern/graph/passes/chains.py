@@ -35,7 +35,7 @@ def _lines(graph: Graph) -> list[list[Windowed]]:
     readers, producers = graph.readers(), graph.producers()
     by_last: dict[Node | None, list[Windowed]] = {}
     for node in graph.nodes:
-        if isinstance(node, Windowed) and _has_rows(node):
+        if isinstance(node, Windowed) and not node.plan and _has_rows(node):
             image = node.input
             is_operand = node.epilogue and image in node.epilogue.operands
             is_private = readers[image] == [node] and not image.window and not is_operand

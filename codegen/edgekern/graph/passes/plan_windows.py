@@ -1,4 +1,4 @@
-"""Gives each convolution and pool its plan, and packs the weights for it."""
+"""Gives each convolution and pool a plan if it has none, and packs the weights for it."""
 
 from __future__ import annotations
 
@@ -10,5 +10,5 @@ from edgekern.graph.windowed.nodes import Windowed
 
 def plan_windows(graph: Graph, setting: Setting) -> None:
     for node in graph.nodes:
-        if isinstance(node, Windowed):
+        if isinstance(node, Windowed) and not node.plan:
             node.adopt(best_plan(node, setting.target))

@@ -15,7 +15,7 @@ from edgekern.graph.windowed.geometry import Geometry, parts_of
 from edgekern.graph.windowed.nodes import Pool, Windowed
 from edgekern.graph.windowed.plan import FLOAT_BYTES, L2_RATE, L3_RATE, Plan, Split
 from edgekern.graph.windowed.pooling import PoolPlan
-from edgekern.graph.windowed.winograd import winograd_plans
+from edgekern.graph.windowed.winograd import Winograd, winograd_plans
 
 # To start a second thread on a step, and to wait for it.
 _SHARING_CYCLES = 3000
@@ -26,10 +26,11 @@ _STAGE_CYCLES = 40
 
 
 def best_plan(node: Windowed, target: Target, *, by_rows: bool = False) -> Plan:
-    """With `by_rows`, of those that can be a stage of a chain."""
+    """Other than Winograd's. With `by_rows`, of those that can be a stage of a chain."""
     if isinstance(node, Pool):
         return _ranked([PoolPlan(geometry=node.geometry, target=target)], by_rows)[0]
-    return convolution_plans(node.geometry, target, by_rows=by_rows)[0]
+    plans = convolution_plans(node.geometry, target, by_rows=by_rows)
+    return next(plan for plan in plans if not isinstance(plan, Winograd))
 
 
 @lru_cache(maxsize=256)

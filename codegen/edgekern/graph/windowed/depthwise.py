@@ -15,7 +15,7 @@ from edgekern.graph.windowed.geometry import Geometry, parts_of
 from edgekern.graph.windowed.plan import ConvolutionPlan
 
 # A patch is straight-line code. This bounds the steps that the C++ compiler must unroll.
-_MOST_UNROLLED = 2500
+_MOST_UNROLLED = 4000
 _LONGEST_SPAN = 256
 
 
@@ -32,7 +32,7 @@ class Depthwise(ConvolutionPlan):
     @property
     def parts(self) -> tuple[int, int]:
         g = self.geometry
-        return g.rows // self.height, parts_of(g.outputs, self.target.lanes)
+        return parts_of(g.rows, self.height), parts_of(g.outputs, self.target.lanes)
 
     @property
     def unit(self) -> int:
@@ -65,5 +65,8 @@ def depthwise_plans(g: Geometry, target: Target, *, by_rows: bool) -> Iterator[D
         room = min(target.registers - 2 - min(weights, 6), 16)
         for width in range(1, min(g.x.output, room // height) + 1):
             spans = g.y.span(height), g.x.span(width)
-            if spans[0] * spans[1] * g.taps <= _MOST_UNROLLED and max(spans) <= _LONGEST_SPAN:
+            if (
+                spans[0] * spans[1] * height * g.x.taps <= _MOST_UNROLLED
+                and max(spans) <= _LONGEST_SPAN
+            ):
                 yield Depthwise(geometry=g, target=target, height=height, width=width)

@@ -18,8 +18,7 @@ from edgekern.graph.windowed.plan import (
     L3_RATE,
     MEMORY_RATE,
     ConvolutionPlan,
-    fits_l1,
-    line_cycles,
+    Sweeps,
     prefetch_step,
     register_tiles,
 )
@@ -54,7 +53,7 @@ class Direct(ConvolutionPlan):
 
     @property
     def parts(self) -> tuple[int, int]:
-        return self.geometry.rows // self.unit, self.panels
+        return parts_of(self.geometry.rows, self.unit), self.panels
 
     @property
     def unit(self) -> int:
@@ -100,13 +99,8 @@ class Direct(ConvolutionPlan):
         whole, rest = divmod(g.y.output, self.band)
         bands = g.batch * (whole + bool(rest))
         tiles = g.batch * (whole * self._tiles(self.band) + self._tiles(rest)) * self.panels
-        # Those whose panel comes from L2: all, the first of each band, or none.
-        cold = 0 if fits_l1(self.weight_floats, target) else bands * self.panels
-        cold = cold if fits_l1(self.weight_floats // self.panels, target) else tiles
-        work = self._lines * sum(
-            count * line_cycles(self.pixels, self.vectors, target, is_in_l1=is_in_l1)
-            for count, is_in_l1 in ((cold, False), (tiles - cold, True))
-        )
+        turns = bands * self.panels
+        sweeps = Sweeps(self.pixels, self.vectors, self._lines, tiles, turns, self.weight_floats)
         ends = 10 + self.pixels * (self.vectors * self.depth / 2 + (0 if self.is_regular else 2))
 
         # Traffic mostly hides behind the arithmetic, so only a part of it counts.
@@ -116,10 +110,12 @@ class Direct(ConvolutionPlan):
         traffic = weights / MEMORY_RATE
         traffic += (bands - 1) * weights / _rate(weights + band, target)
         if 2 * panel > target.l2_bytes:
-            traffic += (tiles - bands * self.panels) * panel / L3_RATE
+            traffic += (tiles - turns) * panel / L3_RATE
         traffic += bands * (self.panels - 1) * band / _rate(band + panel, target)
         copying = bands * self.scratch_floats * (1 / target.lanes + FLOAT_BYTES / L2_RATE)
-        return work + tiles * ends + traffic / 8 + copying + self.scratch_floats / 4
+        return (
+            sweeps.cycles(target) + tiles * ends + traffic / 8 + copying + self.scratch_floats / 4
+        )
 
     def pack(self, weight: Array, bias: Array) -> Array:
         g = self.geometry

@@ -80,19 +80,31 @@ def register_tiles(target: Target, most_rows: int, columns: int) -> Iterator[tup
         yield from ((rows, vectors) for rows in range(fitting, fitting // 2, -1))
 
 
-def line_cycles(rows: int, vectors: int, target: Target, *, is_in_l1: bool) -> float:
-    """To add one line of a panel to a register tile. Loads are never quite free."""
-    # For two rows, compilers load each weight twice rather than keep it.
-    loads = rows + vectors * (rows if rows <= 2 else 1)
-    cycles = max(rows * vectors / 2, loads / 2, _LATENCY) + loads / 32
-    if is_in_l1:
-        return cycles
-    fetching = vectors * target.lanes * FLOAT_BYTES / L2_RATE
-    return max(cycles, 1.4 * fetching) + fetching / 16
+@dataclass(frozen=True)
+class Sweeps:
+    """Register tiles that add up the lines of panels, several tiles in a row for each panel."""
 
+    rows: int
+    vectors: int
+    lines: int
+    tiles: int
+    # How often another panel's turn comes.
+    turns: int
+    weight_floats: int
 
-def fits_l1(floats: int, target: Target) -> bool:
-    return floats * FLOAT_BYTES <= target.l1_bytes * 3 // 4
+    def cycles(self, target: Target) -> float:
+        rows, vectors, width = self.rows, self.vectors, self.vectors * target.lanes
+        # For two rows, compilers load each weight twice rather than keep it.
+        loads = rows + vectors * (rows if rows <= 2 else 1)
+        # What overlaps in theory still gets in the way a little.
+        warm = max(rows * vectors / 2, loads / 2, _LATENCY) + loads / 32
+        fetching = width * FLOAT_BYTES / L2_RATE
+        cold = max(warm, 1.4 * fetching) + fetching / 16
+
+        room = target.l1_bytes * 3 // 4 // FLOAT_BYTES
+        from_l2 = self.tiles if self.lines * width > room else self.turns
+        from_l2 = from_l2 if self.weight_floats > room else 0
+        return self.lines * (from_l2 * cold + (self.tiles - from_l2) * warm)
 
 
 def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:

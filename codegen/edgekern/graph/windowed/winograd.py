@@ -20,8 +20,7 @@ from edgekern.graph.windowed.plan import (
     LINE_FLOATS,
     MEMORY_RATE,
     ConvolutionPlan,
-    fits_l1,
-    line_cycles,
+    Sweeps,
     prefetch_step,
     register_tiles,
 )
@@ -61,17 +60,23 @@ class Winograd(ConvolutionPlan):
 
     @property
     def parts(self) -> tuple[int, int]:
-        return _patches(self.geometry, self.height, self.width) // self.patches, self.panels
+        return parts_of(_patches(self.geometry, self.height, self.width), self.patches), self.panels
 
     @property
     def patch_stride(self) -> int:
         """An odd number of cache lines, so that a tile's patches do not share a set."""
-        floats = self.points * round_up(self.geometry.inputs, self.target.lanes)
-        return (parts_of(floats, LINE_FLOATS) | 1) * LINE_FLOATS
+        return (parts_of(self.points * self.point_stride, LINE_FLOATS) | 1) * LINE_FLOATS
+
+    @property
+    def point_stride(self) -> int:
+        """With only one panel, a point's products take its place."""
+        inputs = round_up(self.geometry.inputs, self.target.lanes)
+        return max(inputs, self.columns) if self.panels == 1 else inputs
 
     @property
     def scratch_floats(self) -> int:
-        return self.block * (self.patch_stride + self.points * self.columns)
+        products = self.points * self.columns if self.panels > 1 else 0
+        return self.block * (self.patch_stride + products)
 
     @property
     def weight_floats(self) -> int:
@@ -87,11 +92,11 @@ class Winograd(ConvolutionPlan):
         g, target = self.geometry, self.target
         patches = _patches(g, self.height, self.width)
         tiles = parts_of(patches, self.patches) * self.points * self.panels
-        is_in_l1 = fits_l1(g.inputs * self.columns, target)
-        line = line_cycles(self.patches, self.vectors, target, is_in_l1=is_in_l1)
-        tile = g.inputs * line + 4 + self.patches * self.vectors / 2
+        turns = parts_of(patches, self.block) * self.points * self.panels
+        sweeps = Sweeps(self.patches, self.vectors, g.inputs, tiles, turns, self.weight_floats)
         vectors = parts_of(g.inputs, target.lanes) + parts_of(g.outputs, target.lanes)
-        work = tiles * tile + patches * vectors * self.points * 2
+        work = sweeps.cycles(target) + tiles * (4 + self.patches * self.vectors / 2)
+        work += patches * vectors * self.points * 2
 
         weights, scratch = self.weight_floats * FLOAT_BYTES, self.scratch_floats * FLOAT_BYTES
         fetching = weights / (L3_RATE if weights < target.l2_bytes else MEMORY_RATE)
@@ -120,7 +125,7 @@ def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
             tiles = parts_of(total, patches)
             counts = {1, 2, 3, 4, 6, 8, parts_of(tiles, 2), tiles}
             for count in sorted(n for n in counts if n <= tiles):
-                yield Winograd(
+                plan = Winograd(
                     geometry=g,
                     target=target,
                     height=height,
@@ -129,6 +134,8 @@ def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
                     vectors=vectors,
                     block=count * patches,
                 )
+                if plan.scratch_floats * FLOAT_BYTES <= target.l2_bytes:
+                    yield plan
 
 
 def _patches(g: Geometry, height: int, width: int) -> int:
