@@ -111,9 +111,9 @@ _edgekern_generator(edgekern.cli.curves command inputs)
 add_custom_command(
   OUTPUT "${generated}/curves.stamp"
   BYPRODUCTS "${generated}/curves.cpp"
-  COMMAND ${command} "${generated}/curves.cpp" gelu sigmoid silu tanh
+  COMMAND ${command} "${generated}/curves.cpp"
   COMMAND "${CMAKE_COMMAND}" -E touch "${generated}/curves.stamp"
-  DEPENDS ${inputs} python/complex_numbers.py python/pointwise.py
+  DEPENDS ${inputs} cpu/tuned/curves.h python/complex_numbers.py python/pointwise.py
   COMMENT "Generating activations from the pointwise table"
   VERBATIM)
 add_custom_target(edgekern_curves DEPENDS "${generated}/curves.stamp")

@@ -16,6 +16,13 @@ struct Port {
   const char* requirement;
 };
 
+// A C library's strcmp is tuned for long texts, and takes 700 bytes of flash.
+inline bool is_named(const char* given, const char* name) {
+  if (!given) return false;
+  while (*given && *given == *name) ++given, ++name;
+  return *given == *name;
+}
+
 inline Error check_tensor(const Port& port, const edgekern_tensor* raw, bool is_output) {
   if (!raw || raw->dtype != static_cast<edgekern_dtype>(port.dtype)) return Error::InvalidType;
   if (raw->dim != static_cast<int32_t>(port.sizes.size()) || (raw->dim && !raw->sizes)) {

@@ -9,6 +9,7 @@ from edgekern._report import Report
 from edgekern.cli.job import job_from
 from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.progress import Progress
+from edgekern.deploy.standalone import standalone_files
 from edgekern.emit.depfile import depfile
 from edgekern.errors import CppCompileError, InvalidCxxCompiler
 
@@ -16,7 +17,8 @@ from edgekern.errors import CppCompileError, InvalidCxxCompiler
 def run(arguments: argparse.Namespace, report: Report) -> None:
     with Progress() as progress:
         compiled = compile_model(job_from(arguments, report), report, progress)
-        write_changed(arguments.output, compiled.files)
+        files = standalone_files(compiled) if arguments.standalone else compiled.files
+        write_changed(arguments.output, files)
         if path := arguments.depfile:
             rule = depfile(path.parent / path.stem, compiled.dependencies)
             write_changed(path.parent, {path.name: rule})

@@ -1,4 +1,4 @@
-"""For kernels/CMakeLists.txt: `curves FILE NAME...` writes the activations for C++ kernels."""
+"""For kernels/CMakeLists.txt: `curves FILE` writes the activations for C++ kernels."""
 
 from __future__ import annotations
 
@@ -10,5 +10,5 @@ from edgekern._files import write_changed
 from edgekern.emit.host.curves import curves_file
 
 if __name__ == "__main__":
-    path, names = Path(sys.argv[1]), sys.argv[2:]
-    sys.exit(run_command(lambda _: write_changed(path.parent, {path.name: curves_file(names)})))
+    path = Path(sys.argv[1])
+    sys.exit(run_command(lambda _: write_changed(path.parent, {path.name: curves_file()})))

@@ -77,6 +77,9 @@ def build_parser() -> argparse.ArgumentParser:
     compiling.add_argument(
         "--report", metavar="FILE.html", type=Path, help="build it too, and describe the result"
     )
+    compiling.add_argument(
+        "--standalone", action="store_true", help="add all the source that it needs, and a Makefile"
+    )
     _add_depfile(compiling)
 
     running = command("run", "run", "Compile, build, run and measure a model.")

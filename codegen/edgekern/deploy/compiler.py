@@ -63,6 +63,7 @@ class Compiled:
     functions: dict[Node, Function]
     # The C++ name of each library kernel, by its operator and its binding's number.
     library_functions: dict[tuple[str, int], str]
+    uses_library: bool
     weight_bytes: int
     # The tensors of the `.pte` that are still there, each with a number that no pass affects.
     numbers: dict[Tensor, int]
@@ -123,7 +124,16 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         (n, b.number): b.kernel.function for n, r in python.routes.items() for b in r.bindings
     }
     return Compiled(
-        job, model, arena, files, own.functions, called, own.weight_bytes, numbers, read
+        job,
+        model,
+        arena,
+        files,
+        own.functions,
+        called,
+        own.uses_library,
+        own.weight_bytes,
+        numbers,
+        read,
     )
 
 

@@ -116,7 +116,11 @@ void measure(const Model& model, const Call& call, int64_t repeat, size_t profil
 extern "C" void edgekern_platform_log(const char* where, const edgekern_status* status) {
   put_number(kFailure);
   const char* const texts[] = {where, edgekern_error_name(status->error), status->message};
-  for (const char* text : texts) put_bytes(text, strlen(text));
+  for (const char* text : texts) {
+    size_t length = 0;
+    while (text[length]) ++length;
+    put_bytes(text, length);
+  }
 }
 
 extern "C" void edgekern_observe_step(int step) {

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
 
+from edgekern._resources import DATA_DIR
 from edgekern.declarations.python_kernels import POINTWISE_TABLE
 from edgekern.emit.host.programs import render_program
 from edgekern.emit.render import render
@@ -11,7 +12,8 @@ from edgekern.frontend.loader import load_module
 from edgekern.host.lines import float_curve
 
 
-def curves_file(names: Iterable[str]) -> str:
+def curves_file() -> str:
+    names = re.findall(r"void (\w+)_line\(", (DATA_DIR / "kernels/cpu/tuned/curves.h").read_text())
     table = load_module(POINTWISE_TABLE)
     curves = {
         name: render_program(float_curve(getattr(table, name)), f"{name}_program") for name in names
