@@ -27,7 +27,9 @@ KERNEL = """
 
 namespace my::native {
 
-edgekern::Tensor& act(edgekern::KernelContext&, const edgekern::Tensor& what, edgekern::Tensor& out) {
+using namespace edgekern;
+
+Tensor& act(KernelContext&, const Tensor& what, Tensor& out) {
   const int32_t* words = what.const_data_ptr<int32_t>();
   int32_t amount = words[1];
   if (words[0] == 0) {

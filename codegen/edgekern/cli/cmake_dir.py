@@ -36,7 +36,8 @@ def _write_forwarding_package() -> Path:
         "# Written by `edgekern cmake-dir`.\n"
         f"set(_edgekern_installed_python {_quoted(sys.executable)})\n"
     )
-    names = ("edgekernConfig.cmake", "edgekernConfigVersion.cmake", "Codegen.cmake")
+    names = ["edgekernConfig.cmake", "edgekernConfigVersion.cmake", "Codegen.cmake"]
+    names += (f"toolchains/{path.name}" for path in _CMAKE_DIR.glob("toolchains/*.cmake"))
     files = {name: f"{head}include({_quoted(_CMAKE_DIR / name)})\n" for name in names}
     write_changed(directory, files)
     return directory
