@@ -19,6 +19,7 @@ from edgekern.graph.passes.fold import fold_constants
 from edgekern.graph.passes.fuse import fuse
 from edgekern.graph.passes.in_place import update_in_place
 from edgekern.graph.passes.integer_routines import choose_routines
+from edgekern.graph.passes.integers import lower_to_integers
 from edgekern.graph.passes.layouts import choose_layouts, conform
 from edgekern.graph.passes.plan_windows import plan_windows
 from edgekern.graph.passes.pools import lower_pools
@@ -43,6 +44,7 @@ PASSES = (
     Pass("dead_code", remove_dead_code),
     Pass("fold", fold_constants),
     Pass("common", merge_common),
+    Pass("integers", lower_to_integers),
     Pass("attention", recover_attention),
     Pass("dead_code", remove_dead_code),
     Pass("products", lower_products),

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from edgekern.graph.calls import Call, Copy
-from edgekern.graph.decompositions import activations, fills, gathers, moves, norms, reductions
+from edgekern.graph.decompositions import (
+    activations,
+    fills,
+    gathers,
+    moves,
+    norms,
+    quantized,
+    reductions,
+)
 from edgekern.graph.decompositions.pointwise import from_table
 from edgekern.graph.decompositions.rules import RULES, Declined
 from edgekern.graph.fused import terms
@@ -15,7 +23,7 @@ from edgekern.graph.values import Shape, Tensor
 from edgekern.host.dtypes import ELEMENTS
 
 # Importing one of these adds its rules.
-_FILES = (activations, fills, gathers, moves, norms, reductions)
+_FILES = (activations, fills, gathers, moves, norms, quantized, reductions)
 
 
 def decomposed(node: Node) -> list[Loop] | None:

@@ -138,14 +138,13 @@ class IntegerAdd(IntegerNode):
     """Of two tensors that lie as the output does, without gaps. The output may be either one."""
 
     addition: Addition
-    order: tuple[int, ...]
 
     @property
     def title(self) -> str:
         return "int8 add"
 
     def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
-        return self.order
+        return self.inputs[0].order
 
     def overwritable(self) -> list[Tensor]:
         return list(self.inputs)
@@ -156,7 +155,8 @@ class Quantize(IntegerNode):
     """Of float32. An input that lies plane by plane may become a channels-last output."""
 
     quantization: Quantization
-    order: tuple[int, ...]
+    # If not, the output lies as the input does.
+    is_channels_last: bool = False
 
     @property
     def title(self) -> str:
@@ -165,12 +165,12 @@ class Quantize(IntegerNode):
     @property
     def planes(self) -> int:
         """The channels, if it changes the layout. Otherwise 1."""
-        return 1 if self.inputs[0].lies_as(self.order) else self.output.shape[1]
+        return 1 if self.inputs[0].lies_as(self.order_for(self.output)) else self.output.shape[1]
 
-    def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
-        return self.order
+    def order_for(self, tensor: Tensor) -> tuple[int, ...]:
+        return channels_last(tensor.rank) if self.is_channels_last else self.inputs[0].order
 
     def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
         is_planar = strides == dense_strides(tensor.shape, range(tensor.rank))
-        can_interleave = tensor in self.inputs and self.order == channels_last(tensor.rank)
+        can_interleave = tensor in self.inputs and self.is_channels_last
         return (is_planar and can_interleave) or super().accepts(tensor, strides)

@@ -12,7 +12,7 @@ from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
 from edgekern.graph.values import Tensor
-from edgekern.graph.windowed.lowering import axes_of, is_image_call
+from edgekern.graph.windowed.lowering import convolution_axes
 from edgekern.graph.windowed.nodes import Convolution
 
 
@@ -36,16 +36,10 @@ def _lowered(node: Node) -> Convolution | None:
     arguments = node.arguments
     image, weight, bias = arguments["input"], arguments["weight"], arguments["bias"]
     constants = (weight, bias or weight)
-    if not is_image_call(node, image) or arguments["transposed"]:
-        return None
-    if any(each.data is None or each.dtype is not image.dtype for each in constants):
-        return None
-    spacing = arguments["stride"], arguments["dilation"], arguments["padding"]
-    axes = axes_of(image, node.output, weight.shape[2:], *spacing)
-    groups, outputs = arguments["groups"], node.output.shape[1]
-    if axes is None or groups < 1 or outputs % groups or (bias and bias.shape != (outputs,)):
-        return None
-    if weight.shape[0] != outputs or weight.shape[1] * groups != image.shape[1]:
+    axes = convolution_axes(node)
+    if axes is None or any(
+        each.data is None or each.dtype is not image.dtype for each in constants
+    ):
         return None
     return Convolution(
         outputs=node.outputs,
@@ -54,7 +48,7 @@ def _lowered(node: Node) -> Convolution | None:
         axes=axes,
         weight=weight,
         bias=bias,
-        groups=groups,
+        groups=arguments["groups"],
     )
 
 

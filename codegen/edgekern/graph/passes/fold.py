@@ -2,6 +2,7 @@
 
 A result that is much larger than the constants behind it is still computed when the model runs,
 since it would have to be stored. What follows from it may be small again, and is then folded.
+Quantized weights stay as they are stored.
 """
 
 from __future__ import annotations
@@ -51,6 +52,7 @@ def fold_constants(graph: Graph, setting: Setting) -> None:
         behind = sum(stored[tensor] for tensor in reads) if is_known else 0
         size = sum(tensor.numel for tensor in outputs)
         allowed = None
+        is_known &= not any(origin.short_name.startswith("dequantize_") for origin in node.origins)
         if is_known and not node.has_effects and size <= max(behind, _LARGEST_TEMPORARY):
             allowed = _evaluate(node, arrays)
         if allowed is not None:

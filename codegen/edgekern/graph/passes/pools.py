@@ -11,7 +11,7 @@ from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
 from edgekern.graph.values import Tensor
 from edgekern.graph.windowed.geometry import Axis, parts_of
-from edgekern.graph.windowed.lowering import axes_of, is_image_call
+from edgekern.graph.windowed.lowering import is_image_call, pool_axes
 from edgekern.graph.windowed.nodes import Pool, Pooling
 
 _POOLINGS = {
@@ -69,7 +69,4 @@ def _axes(call: Call, image: Tensor, output: Tensor, pooling: Pooling) -> tuple[
     if pooling is Pooling.ADAPTIVE_AVERAGE:
         axes = map(Axis, image.shape[2:], output.shape[2:])
         return tuple(replace(axis, taps=parts_of(axis.input, axis.output)) for axis in axes)
-    arguments, taps = call.arguments, call.arguments["kernel_size"]
-    spacing = arguments["stride"] or taps, arguments.get("dilation", (1,)), arguments["padding"]
-    found = axes_of(image, output, taps, *spacing, ceil_mode=arguments["ceil_mode"])
-    return found if found and all(axis.padding <= axis.taps // 2 for axis in found) else None
+    return pool_axes(call)

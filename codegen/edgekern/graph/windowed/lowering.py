@@ -19,7 +19,30 @@ def is_image_call(call: Call, image: Tensor) -> bool:
     return call.is_standard and call.is_static and are_floats and image.rank in (3, 4)
 
 
-def axes_of(
+def convolution_axes(call: Call) -> tuple[Axis, ...] | None:
+    arguments = call.arguments
+    image, weight, bias = arguments["input"], arguments["weight"], arguments["bias"]
+    if not is_image_call(call, image) or arguments["transposed"]:
+        return None
+    spacing = arguments["stride"], arguments["dilation"], arguments["padding"]
+    axes = _axes_of(image, call.output, weight.shape[2:], *spacing)
+    groups, outputs = arguments["groups"], call.output.shape[1]
+    if axes is None or groups < 1 or outputs % groups or (bias and bias.shape != (outputs,)):
+        return None
+    fits = weight.shape[0] == outputs and weight.shape[1] * groups == image.shape[1]
+    return axes if fits else None
+
+
+def pool_axes(call: Call) -> tuple[Axis, ...] | None:
+    """Of a pool with a fixed window."""
+    arguments, taps = call.arguments, call.arguments["kernel_size"]
+    image, ceil_mode = arguments["self"], arguments["ceil_mode"]
+    spacing = arguments["stride"] or taps, arguments.get("dilation", (1,)), arguments["padding"]
+    found = _axes_of(image, call.output, taps, *spacing, ceil_mode=ceil_mode)
+    return found if found and all(axis.padding <= axis.taps // 2 for axis in found) else None
+
+
+def _axes_of(
     image: Tensor,
     output: Tensor,
     taps: Sequence[int],
