@@ -142,6 +142,7 @@ CASES = {
         ],
         *(X, WHOLE),
     ),
+    "long_sums": (lambda x: [x.sum(0), x.mean()], torch.full((200_000, 8), 0.1)),
     "norms": (
         lambda x, image: [
             *(x.softmax(-1), x.softmax(0), x.log_softmax(1), x[:1].softmax(0)),

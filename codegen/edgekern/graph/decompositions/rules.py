@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from math import prod
 from typing import TypeAlias, TypeVar
 
 from edgekern.graph.calls import Call
@@ -24,6 +25,9 @@ T = TypeVar("T")
 Rule: TypeAlias = Callable[..., list[Loop]]
 
 RULES: dict[str, Rule] = {}
+
+# Past this, a running float32 sum loses too much of each element.
+_LONGEST_FLOAT_SUM = 1 << 14
 
 
 class Declined(Exception):
@@ -76,7 +80,15 @@ def nest(shape: Shape, index: Index, value: Term, reduced: Iterable[int] = ()) -
         axes = frozenset()
     elif not axes:
         value = terms.rewritten(value, lambda t: t.operands[0] if isinstance(t, Reduce) else t)
+    elif prod(shape[axis] for axis in axes) > _LONGEST_FLOAT_SUM:
+        value = terms.rewritten(value, _summed_in_double)
     return Nest(shape, index, value, axes).moved(shape, [*map(along, range(len(shape)))])
+
+
+def _summed_in_double(term: Term) -> Term:
+    if isinstance(term, Reduce) and (term.opcode, term.dtype) == (Opcode.ADD, DType.FLOAT32):
+        return cast(fold(Opcode.ADD, cast(term.operands[0], DType.FLOAT64)), term.dtype)
+    return term
 
 
 def loop(call: Call, output: Value, *nests: Nest) -> Loop:
