@@ -1,15 +1,19 @@
 """Compiled products and attention, against eager PyTorch."""
 
-from support import dense_cases
+from functools import cache
+
 import pytest
 import torch
 
+from edgekern._report import Report
+from edgekern.deploy.targets import find_target, runs_here
 from edgekern.graph.attention import Attention
 from edgekern.graph.calls import Call
 from edgekern.graph.matmul import Matmul, Panels, Prefetch
+from support import dense_cases
 from support.compiled import Program, assert_close, compiled
 from support.programs import export_program
-from support.tools import write
+from support.tools import require_tool, write
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +28,12 @@ def model(cases, tmp_path_factory):
 
 
 def cramped(folder, base):
-    """A target with caches so small that these sizes need blocks."""
-    return str(write(folder / "cramped.yaml", f"base: {base}\nl1_bytes: 4k\nl2_bytes: 16k\n"))
+    """A target that is quick to build for, with caches so small that these sizes need blocks."""
+    text = f"base: {base}\nl1_bytes: 4k\nl2_bytes: 16k\nflags: [-O1, -Wall, -Wextra, -Werror]\n"
+    return str(write(folder / "cramped.yaml", text))
 
 
+@cache
 def nodes_by_method(model, target="x86-64-v4"):
     methods = compiled(model, target).model.methods
     return {m.name: [node for graph in m.graphs() for node in graph.nodes] for m in methods}
@@ -41,18 +47,23 @@ def check(program, cases):
             assert_close(outputs, cases[name][0](*inputs), 2e-6)
 
 
-@pytest.mark.parametrize("target", ["host", "generic"])
-def test_results_are_eager_pytorchs(cases, model, target):
-    check(Program(model, target), cases)
+def test_results_are_eager_pytorchs(cases, model):
+    check(Program(model), cases)
 
 
-def test_results_on_neon_in_blocks(cases, model, tmp_path):
-    check(Program(model, cramped(tmp_path, "aarch64")), cases)
+@pytest.mark.parametrize("base", ["generic", "aarch64"])
+def test_results_on_other_targets_in_blocks(cases, model, base, tmp_path):
+    if base == "aarch64":
+        require_tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
+        require_tool("qemu-aarch64", "qemu-user")
+    check(Program(model, cramped(tmp_path, base)), cases)
 
 
 def test_blocks_stay_within_their_memory(cases, model, tmp_path, monkeypatch):
-    monkeypatch.setenv("CXXFLAGS", "-fsanitize=address")
-    check(Program(model, cramped(tmp_path, "x86-64-v3")), cases)
+    # Watching scopes would keep every tile in memory, and take minutes to compile.
+    monkeypatch.setenv("CXXFLAGS", "-fsanitize=address -fno-sanitize-address-use-after-scope")
+    has_avx2 = runs_here(find_target("x86-64-v3", Report()))
+    check(Program(model, cramped(tmp_path, "x86-64-v3" if has_avx2 else "host")), cases)
 
 
 def test_the_cases_reach_every_kernel(model, tmp_path):
