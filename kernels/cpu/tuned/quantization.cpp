@@ -13,13 +13,14 @@ EDGEKERN_INLINE void map_affine(const From* from, ptrdiff_t count, const Affine&
   const float *const factors = affine.factors, *const zeros = affine.zeros;
   const bool is_per_element = affine.is_per_element;
   Floats factor = *factors, zero = *zeros;
-  if (count < kLanes) {
+  if (kLanes > 1 && count < kLanes) {
+    const size_t lanes = count & (kLanes - 1);
     if (is_per_element) factor = load_some(factors, count), zero = load_some(zeros, count);
     From some[kLanes] = {};
     To results[kLanes];
-    __builtin_memcpy(some, from, count * sizeof(From));
+    __builtin_memcpy(some, from, lanes * sizeof(From));
     function(Vec<From>::load(some), factor, zero).store(results);
-    __builtin_memcpy(to, results, count * sizeof(To));
+    __builtin_memcpy(to, results, lanes * sizeof(To));
     return;
   }
   // The last vector may overlap the one before it.
