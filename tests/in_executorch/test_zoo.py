@@ -16,7 +16,7 @@ SETUPS = {
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def models(tmp_path_factory):
     import zoo
 
@@ -30,7 +30,6 @@ def plugin(each_executorch, models, tmp_path_factory):
     """The versions take turns in one build folder, so that the library is compiled once."""
     isa = "avx2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "generic"
     build = tmp_path_factory.getbasetemp() / "zoo_plugin"
-    (build / "CMakeCache.txt").unlink(missing_ok=True)
     return build_plugin(each_executorch, models.values(), build, f"-DEDGEKERN_ISA={isa}")
 
 
