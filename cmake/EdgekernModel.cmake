@@ -24,12 +24,13 @@ function(edgekern_add_model name)
   list(APPEND words ${arg_SET})
 
   # Only the generator knows whether the model calls the library, and it has not run yet.
-  _edgekern_add_compiled_model(${name} "${dir}" WITH_LIBRARY)
+  _edgekern_add_compiled_model(${name} "${dir}" REGISTRY BUILTIN)
   target_sources(${name} PRIVATE ${arg_SOURCES})
   _edgekern_generate("${dir}" "the model ${name}" "${words}" "${files}" "${generated_files}")
 endfunction()
 
 # Makes the library from what `edgekern compile` writes, and sets `generated_files` to those files.
+# REGISTRY is for a model that calls kernels, and BUILTIN for one that needs the built-in engines.
 # Stored output of `edgekern compile` calls this too.
 function(_edgekern_add_compiled_model name dir)
   cmake_path(NORMAL_PATH dir)
@@ -55,8 +56,11 @@ function(_edgekern_add_compiled_model name dir)
   set_source_files_properties("${own}/weights.cpp" PROPERTIES COMPILE_OPTIONS -fno-lto)
 
   set(registry "")
-  if("WITH_LIBRARY" IN_LIST ARGN)
+  set(arg_YAML "")
+  if("BUILTIN" IN_LIST ARGN)
     set(arg_YAML builtin)
+  endif()
+  if("REGISTRY" IN_LIST ARGN)
     set(arg_RUNTIME edgekern)
     _edgekern_add_registry_sources("${dir}" registry)
   endif()

@@ -39,7 +39,8 @@ Tensor& act(KernelContext&, const Tensor& what, Tensor& out) {
     asm volatile("1: addi %0, %0, -1\\n bnez %0, 1b" : "+r"(amount));
 #endif
   } else if (words[0] == 1) {
-    static_cast<volatile char*>(__builtin_alloca(amount))[0] = 1;
+    volatile char* const bytes = static_cast<char*>(__builtin_alloca(amount));
+    while (amount) bytes[--amount] = 1;
   } else if (words[0] == 2) {
     *out.mutable_data_ptr<int32_t>() = *reinterpret_cast<volatile int32_t*>(amount);
   } else if (words[0] == 3) {

@@ -43,7 +43,7 @@ def target_named(name):
 
 
 def test_the_example(tmp_path):
-    target, network = target_named("cortex-m0"), runpy.run_path(EXAMPLE / "export.py")["network"]()
+    target, network = target_named("cortex-m0"), runpy.run_path(f"{EXAMPLE}/export.py")["network"]()
     features = ((torch.arange(128) % 20 * 100 - 950) / 256).view(1, 1, -1)
     model = export_program(tmp_path / "model.pte", {"forward": (network, (features,))})
     toolchain = f"--toolchain={edgekern('cmake-dir').stdout.strip()}/toolchains/cortex-m0.cmake"

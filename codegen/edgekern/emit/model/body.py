@@ -41,6 +41,8 @@ class Body:
         self._frame, self._linkage = frame, linkage
         # Whether it calls anything that takes a KernelContext.
         self.uses_library = False
+        # Whether it calls anything in kernels/cpu/ that is slow to build.
+        self.uses_engines = False
         self.lines = list(self._parts(method))
 
     def _parts(self, method: Method) -> Iterator[str]:
@@ -90,6 +92,7 @@ class Body:
             ]
         match node:
             case Call():
+                self.uses_engines |= bool(node.binding and node.binding.kernel.source)
                 operator = self._linkage.operators[node.operator]
                 return self._checked(library_call(node, operator, self._linkage.registry, frame))
             case Prim():
@@ -102,6 +105,7 @@ class Body:
                 call = f"resize_view(context, {source_}, sizes, {view});"
                 return self._checked([f"const int64_t sizes[] = {{{sizes}}};", call], node)
             case CopyToRow():
+                self.uses_engines = True
                 row, rows = frame.tensor(node.row), frame.tensor(node.output, is_written=True)
                 call = f"copy_to_row(context, {row}, {frame.number(node.index)}, {rows});"
                 return self._checked([call], node)
@@ -117,6 +121,7 @@ class Body:
         if not is_dynamic and lie_alike(source, to):
             pointers = f"{frame.pointer(to)}, {frame.pointer(source)}"
             return [f"__builtin_memcpy({pointers}, {to.nbytes});"] if to.nbytes else []
+        self.uses_engines = True
         tensors = f"{frame.tensor(source)}, {frame.tensor(to, is_written=True)}"
         return self._checked([f"cpu::copy_to_output(context, {tensors});"])
 

@@ -101,6 +101,7 @@ def model_files(
         "arena": arena,
         "methods": methods,
         "uses_library": uses_library,
+        "uses_engines": any(method.body.uses_engines for method in methods),
         "comment": _c_comment,
         "message": literals.message,
         "string": string_literal,
