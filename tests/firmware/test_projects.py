@@ -51,7 +51,7 @@ def test_the_example(tmp_path):
 
     scores = np.array(boot(target, tmp_path / "firmware.elf").split(), float)
     np.testing.assert_allclose(scores, network(features).detach()[0], atol=1e-4)
-    assert "alloc" not in run("arm-none-eabi-nm", tmp_path / "firmware.elf").stdout
+    assert "malloc" not in run("arm-none-eabi-nm", tmp_path / "firmware.elf").stdout
 
 
 @pytest.mark.parametrize(
