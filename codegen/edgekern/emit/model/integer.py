@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import astuple
+from hashlib import sha256
 
 from edgekern.emit.model.kernel import KernelSource, kernel_source
 from edgekern.emit.model.matrices import constants
@@ -24,6 +25,10 @@ def _(node: IntegerNode, target: Target) -> KernelSource:
     assert routine
     kind, fields = _record(node)
     layer = constants(f"integer::{kind}", {"kShape": _braced(fields)})
+    common = ""
+    if routine.inner:
+        name, common = _assembly_function(routine.inner)
+        layer += constants("auto", {"kInner": name})
     inputs = {f"in{i}": tensor for i, tensor in enumerate(node.inputs)}
     operands = {**inputs, **node.constants, "out": node.output}
     return KernelSource(
@@ -32,7 +37,15 @@ def _(node: IntegerNode, target: Target) -> KernelSource:
         f"integer::{routine.function}<Layer>(step, {', '.join(operands)});",
         f"struct Layer {{\n{layer}{constants('int', routine.constants)}}};",
         (f"model/integer/{routine.header}",),
+        common,
     )
+
+
+def _assembly_function(text: str) -> tuple[str, str]:
+    """Its name and definition. The name comes from the text, so that equal layers share it."""
+    name = f"inner_{sha256(text.encode()).hexdigest()[:12]}"
+    head = f"inline __attribute__((naked)) void {name}(const void*, const int8_t*, int8_t*)"
+    return name, f'{head} {{\n  asm(R"(\n  .syntax unified\n{text}\n)");\n}}'
 
 
 def _record(node: IntegerNode) -> tuple[str, tuple[object, ...]]:

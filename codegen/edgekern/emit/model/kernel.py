@@ -35,6 +35,8 @@ class KernelSource:
     definitions: str = ""
     # Relative to kernels/.
     includes: tuple[str, ...] = ()
+    # An inline function that other kernels may need too. It goes before all the namespaces, once.
+    common: str = ""
 
 
 @singledispatch

@@ -29,3 +29,5 @@ class Routine:
     data: dict[str, Array] = field(default_factory=dict)
     constants: dict[str, int] = field(default_factory=dict)
     scratch: Scratch = field(default_factory=Scratch)
+    # In assembly: the whole of `Layer::kInner`, a void(const void*, const int8_t*, int8_t*).
+    inner: str = ""
