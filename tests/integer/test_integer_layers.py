@@ -1,6 +1,8 @@
 """Each integer layer is within a step of PyTorch, and every target gives the same integers."""
 
+import re
 from functools import cache
+from math import inf, nan
 
 import numpy as np
 import pytest
@@ -8,17 +10,20 @@ import torch
 
 from edgekern.graph.calls import Call
 from support.compiled import Program, to_numpy
+from support.dsp_layers import DSP
 from support.programs import export_program
 from support.quantized_layers import LARGE, SMALL
+from support.tools import ROOT, require_tool, run, write
 
-LAYERS = {"small": SMALL, "large": LARGE}
+LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP}
 # Its routines are the plain ones.
 REFERENCE = "generic"
 # Each other target, and the layers that it runs.
 TARGETS = {
     "cortex-m0": ["small"],
     "rv32": ["small"],
-    "cortex-m4": ["small", "large"],
+    "cortex-m4": ["small", "large", "dsp"],
+    "cortex-m4 optimize_for=size": ["small", "dsp"],
     "cortex-m55": ["small", "large"],
 }
 
@@ -42,7 +47,7 @@ def build(tmp_path_factory):
         methods = {name: (layer, layer.random_inputs()) for name, layer in LAYERS[size].items()}
         return export_program(folder / f"{size}.pte", methods)
 
-    return cache(lambda size, target: Program(exported(size), target))
+    return cache(lambda size, target: Program(exported(size), *target.split()))
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +77,31 @@ def test_a_layer_is_within_one_step_of_pytorch(build, results, size, name):
 def test_every_target_gives_the_same_integers(results, target, size):
     outputs = zip(calls(size), results(size, target), results(size, REFERENCE), strict=True)
     assert {name for (name, _), ours, plain in outputs if not np.array_equal(ours, plain)} == set()
+
+
+@pytest.mark.parametrize("target", [REFERENCE, "cortex-m4"])
+def test_quantizing_rounds_ties_to_even_and_takes_any_float(build, target):
+    reals = [0.25, 0.75, -0.25, -1.25, 62.5, -66, 1e38, -1e38, -7e6, inf, -inf, nan, -nan]
+    (codes,) = build("dsp", target).call("quantize", torch.tensor(reals))
+    assert codes.tolist() == [3, 5, 3, 1, 127, -128, 127, -128, -128, 127, -128, -128, -128]
+
+
+@pytest.mark.parametrize("compiler", ["arm-none-eabi-g++", "clang++ --target=arm-none-eabi"])
+def test_the_dsp_routines_build_unoptimised_with_a_frame_pointer(build, compiler, tmp_path):
+    model, (name, *flags) = build("dsp", "cortex-m4").compiled, compiler.split()
+    flags += model.job.target.flags
+    searched = run(
+        "arm-none-eabi-g++", *model.job.target.flags, "-E", "-v", "-xc++", "/dev/null"
+    ).stderr
+    folders = [
+        *re.findall(r"^ (/\S+)$", searched, re.M),
+        ROOT / "kernels",
+        ROOT / "runtime/include",
+    ]
+    flags += [
+        f"-isystem{folder}" if "arm-none-eabi" in str(folder) else f"-I{folder}"
+        for folder in folders
+    ]
+    flags += ["-std=c++17", "-O0", "-fno-omit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-c"]
+    sources = [write(tmp_path / p, text) for p, text in model.files.items() if "_kernels_" in p]
+    run(require_tool(name, "clang"), *flags, *sources, cwd=tmp_path)

@@ -68,11 +68,13 @@ class Layer(nn.Module):
 class Weighted(nn.Module):
     """Its scales keep most results inside the output's range. `spread` sets channels apart."""
 
-    def __init__(self, function, shape, after, *, spread=2.0, gain=1.0, bias=True, each=True):
+    def __init__(
+        self, function, shape, after, *, spread=2.0, gain=1.0, bias=True, each=True, span=()
+    ):
         super().__init__()
         self.function, self.after, self.each = function, after, each
         self.scale = gain * 0.012 / math.sqrt(math.prod(shape[1:]))
-        self.register_buffer("codes", PLAIN.random(shape))
+        self.register_buffer("codes", Codes(1, 0, bounds=span).random(shape))
         self.register_buffer("scales", self.scale * spread ** -torch.linspace(0, 1, shape[0]))
         self.register_buffer("zeros", torch.zeros(shape[0], dtype=torch.long))
         self.register_buffer("bias", torch.randn(shape[0]) if bias else None)
