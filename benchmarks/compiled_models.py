@@ -1,7 +1,8 @@
 """Times compiled models beside ExecuTorch's XNNPACK delegate and ONNX Runtime.
 
 The sides take turns, and every turn's outputs must be eager PyTorch's. Models that the folder lacks
-are exported into it. The peers always use the best instructions that this machine has.
+are exported into it. The peers always use the best instructions that this machine has. The int8
+models have no ONNX file.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
-from compiled_sides import Edgekern, OnnxRuntime, Side, Xnnpack  # noqa: E402
+from compiled_sides import Edgekern, OnnxRuntime, Side, Xnnpack, is_int8  # noqa: E402
 from edgekern._report import Report  # noqa: E402
 from edgekern.deploy.targets import find_target  # noqa: E402
 from edgekern.program import read_program  # noqa: E402
@@ -26,6 +27,7 @@ from support.executorch import VERSIONS, ExecuTorch  # noqa: E402
 NAMES = (
     *("dscnn", "mobilenet_v1", "resnet8", "autoencoder"),
     *("mobilenet_v2", "resnet18", "minilm", "llama"),
+    *("dscnn_int8", "mobilenet_v1_int8", "resnet8_int8", "autoencoder_int8"),
 )
 SUFFIXES = ("pte", "xnnpack.pte", "onnx", "inputs.npz", "expected.npz")
 TURN_MS = 100
@@ -46,7 +48,8 @@ def multiply_adds(path: str) -> int:
 
 
 def export_if_missing(stem: Path) -> None:
-    if not all(Path(f"{stem}.{suffix}").exists() for suffix in SUFFIXES):
+    suffixes = [suffix for suffix in SUFFIXES if suffix != "onnx" or not is_int8(stem)]
+    if not all(Path(f"{stem}.{suffix}").exists() for suffix in suffixes):
         import zoo
 
         stem.parent.mkdir(parents=True, exist_ok=True)
@@ -67,13 +70,13 @@ def measure(
 
 
 def show(name: str, *cells: str) -> None:
-    print(f"{name:16}", *(f"{cell:>12}" for cell in cells), flush=True)
+    print(f"{name:18}", *(f"{cell:>12}" for cell in cells), flush=True)
 
 
 def main(temporary: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=temporary, help="of zoo.py's files")
-    parser.add_argument("names", nargs="*", default=NAMES, help="default: the float models")
+    parser.add_argument("names", nargs="*", default=NAMES, help="default: all")
     parser.add_argument("--threads", type=int, nargs="+", default=(1, 2))
     parser.add_argument("--target", default="host")
     parser.add_argument("--rounds", type=int, default=5)
@@ -87,7 +90,9 @@ def main(temporary: Path) -> None:
     models = {}
     for stem in (arguments.folder.resolve() / name for name in arguments.names):
         export_if_missing(stem)
-        models[stem] = [Edgekern(stem, target), Xnnpack(stem, executorch), OnnxRuntime(stem)]
+        models[stem] = [Edgekern(stem, target), Xnnpack(stem, executorch)]
+        if not is_int8(stem):
+            models[stem].append(OnnxRuntime(stem))
     if arguments.build_only:
         return
 
@@ -103,8 +108,12 @@ def main(temporary: Path) -> None:
         ratios = []
         for stem, sides in models.items():
             times = measure(sides, threads, arguments.rounds, rate, multiply_adds(f"{stem}.pte"))
-            ratios.append(times[0] / min(times[1:3]))
-            show(stem.name, *(f"{time:.4g}" for time in times), f"{ratios[-1]:.2f}")
+            ratios.append(times[0] / min(times[1:-1]))
+            cells = [f"{time:.4g}" for time in times]
+            # The floor is that of floats.
+            show(
+                stem.name, *([*cells[:2], "", ""] if is_int8(stem) else cells), f"{ratios[-1]:.2f}"
+            )
         show("geometric mean", *[""] * 4, f"{statistics.geometric_mean(ratios):.2f}")
 
 

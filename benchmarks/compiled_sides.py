@@ -24,6 +24,12 @@ from support.executorch import ExecuTorch
 
 # Relative, in the L2 norm.
 TOLERANCE = 1e-4
+# A code that rounds the other way moves all that follows it, by a few steps in the end.
+INT8_TOLERANCE = 5e-2
+
+
+def is_int8(stem: Path) -> bool:
+    return stem.name.endswith("_int8")
 
 
 class Side:
@@ -37,7 +43,7 @@ class Side:
         outputs, milliseconds = self.run(threads, repeats)
         for output, expected in zip(outputs, self.expected, strict=True):
             error = np.linalg.norm(output - expected) / np.linalg.norm(expected)
-            if not error <= TOLERANCE:
+            if not error <= (INT8_TOLERANCE if is_int8(self.stem) else TOLERANCE):
                 raise SystemExit(f"{self.stem.name}: {type(self).__name__} is off by {error:.2g}")
         return milliseconds
 

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 import torch
 
+from edgekern._report import Report
+from edgekern.deploy.targets import find_target, runs_here
 from edgekern.graph.calls import Call
 from support.compiled import Program, to_numpy
 from support.dsp_layers import DSP
-from support.programs import export_program
 from support.quantized_layers import LARGE, SMALL
+from support.recorded import record_program
 from support.tools import ROOT, require_tool, run, write
 
 LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP}
@@ -20,6 +22,12 @@ LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP}
 REFERENCE = "generic"
 # Each other target, and the layers that it runs.
 TARGETS = {
+    "x86-64-v3": ["small", "large"],
+    "x86-64-v3-vnni": ["large"],
+    "x86-64-v4": ["large"],
+    "x86-64-v4-vnni": ["small", "large"],
+    "aarch64": ["small"],
+    "aarch64-dotprod": ["small", "large"],
     "cortex-m0": ["small"],
     "rv32": ["small"],
     "cortex-m4": ["small", "large", "dsp"],
@@ -43,11 +51,11 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("integer")
 
     @cache
-    def exported(size):
+    def written(size):
         methods = {name: (layer, layer.random_inputs()) for name, layer in LAYERS[size].items()}
-        return export_program(folder / f"{size}.pte", methods)
+        return record_program(folder / f"{size}.pte", methods)
 
-    return cache(lambda size, target: Program(exported(size), *target.split()))
+    return cache(lambda size, target: Program(written(size), *target.split()))
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +83,9 @@ def test_a_layer_is_within_one_step_of_pytorch(build, results, size, name):
 
 @pytest.mark.parametrize(("target", "size"), [(t, size) for t in TARGETS for size in TARGETS[t]])
 def test_every_target_gives_the_same_integers(results, target, size):
+    found = find_target(target.split()[0], Report())
+    if not runs_here(found) and not found.emulator:
+        pytest.skip(f"this processor does not run {target}")
     outputs = zip(calls(size), results(size, target), results(size, REFERENCE), strict=True)
     assert {name for (name, _), ours, plain in outputs if not np.array_equal(ours, plain)} == set()
 

@@ -6,9 +6,6 @@ Each takes and gives 8-bit tensors. SMALL ones fit a board with 16 KiB of RAM.
 import math
 from dataclasses import dataclass
 
-# The second import defines the quantized out variants, and links against the first.
-import executorch.extension.pybindings.portable_lib
-import executorch.kernels.quantized  # noqa: F401
 import torch
 import torch.ao.quantization.fx._decomposed
 import torch.nn.functional as F
@@ -176,7 +173,7 @@ SMALL = {
     "cat_rescaled": Layer(lambda *parts: torch.cat(parts, -1), (3, 5), (3, 9)),
     "moves": Layer(lambda x: F.pad(x.permute(0, 2, 3, 1)[:, 1:], (1, 2)).flatten(1), IMAGE),
     "clamp": Layer(F.relu6, (77,), takes=[OTHER]),
-    "table": Layer(lambda x: F.hardswish(x) * torch.sigmoid(2 * x), (3, 99), takes=[UNSIGNED]),
+    "table": Layer(lambda x: F.hardswish(x) * torch.sigmoid(x + x), (3, 99), takes=[UNSIGNED]),
 }
 
 LARGE = {

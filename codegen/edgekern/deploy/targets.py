@@ -24,7 +24,10 @@ HOST = "host"
 FORMAT_VERSION = 1
 
 _FOLDER = DATA_DIR / "yaml" / "targets"
-_BEST_FIRST = ("x86-64-v4", "x86-64-v3", "aarch64", "generic")
+_BEST_FIRST = (
+    *("x86-64-v4-vnni", "x86-64-v4", "x86-64-v3-vnni", "x86-64-v3"),
+    *("aarch64-dotprod", "aarch64", "generic"),
+)
 _KEYS = (
     *(FORMAT_KEY, "base", "isa", "processor", "features", "flags"),
     *("l1_bytes", "l2_bytes", "cross_compiler", "emulator", "extensions", "board"),

@@ -1,0 +1,5 @@
+edgekern_format: 1
+base: aarch64
+extensions: [dotprod]
+features: [asimddp]
+flags: [-march=armv8.2-a+dotprod]
