@@ -12,7 +12,7 @@ inline namespace EDGEKERN_SIMD_ISA {
 
 inline constexpr float kMinusInfinity = -__builtin_inff();
 
-enum class Masking { kNone, kAdds, kReplaces };
+enum class Masking { kNone, kCausal, kAdds, kReplaces };
 
 struct AttentionOperands {
   const float *queries, *keys, *values, *mask;
@@ -28,19 +28,27 @@ struct Head : AttentionOperands {
             all.values + Problem::values_offset(head), all.mask + Problem::mask_offset(head),
             all.out + Problem::out_offset(head)} {}
 
-  // The mask from (query, key) on, with lanes `stride` apart.
-  EDGEKERN_INLINE Floats mask_at(ptrdiff_t query, ptrdiff_t key, ptrdiff_t stride,
-                                 ptrdiff_t count) const {
-    return simd::load_strided(mask + query * Problem::kMask.row + key * Problem::kMask.column,
-                              stride, count);
+  // The mask from (query, key) on, along the queries or along the keys.
+  EDGEKERN_INLINE Floats mask_at(ptrdiff_t query, ptrdiff_t key, ptrdiff_t count) const {
+    constexpr bool kAlongKeys = Problem::kQueryBlock == 1;
+    if constexpr (Problem::kMasking == Masking::kCausal) {
+      const simd::Mask lane = simd::Mask::iota();
+      const auto ahead = static_cast<int32_t>(key - query - Problem::kDiagonal);
+      return select(kAlongKeys ? lane > -ahead : lane < ahead, Floats(kMinusInfinity), 0.0f);
+    }
+    constexpr Strides kMask = Problem::kMask;
+    return simd::load_strided(mask + query * kMask.row + key * kMask.column,
+                              kAlongKeys ? kMask.column : kMask.row, count);
   }
 
-  EDGEKERN_INLINE Floats score(Floats product, ptrdiff_t query, ptrdiff_t key, ptrdiff_t stride,
+  EDGEKERN_INLINE Floats score(Floats product, ptrdiff_t query, ptrdiff_t key,
                                ptrdiff_t count) const {
     if constexpr (Problem::kMasking == Masking::kNone) return product * Problem::kScale;
-    const Floats given = mask_at(query, key, stride, count);
-    if constexpr (Problem::kMasking == Masking::kAdds) return fma(product, Problem::kScale, given);
-    return select(given == 0.0f, product * Problem::kScale, given);
+    const Floats given = mask_at(query, key, count);
+    if constexpr (Problem::kMasking == Masking::kReplaces) {
+      return select(given == 0.0f, product * Problem::kScale, given);
+    }
+    return fma(product, Problem::kScale, given);
   }
 
   static EDGEKERN_INLINE bool hides(Floats given, ptrdiff_t count) {
@@ -105,7 +113,7 @@ struct QueryBlock {
     if constexpr (Problem::kMasking == Masking::kNone) return false;
     // From the last query, which a causal mask hides least from.
     for (int j = kWidth - kLanes; j >= 0; j -= kLanes) {
-      const Floats given = head.mask_at(query + j, key, Problem::kMask.row, Queries - j);
+      const Floats given = head.mask_at(query + j, key, Queries - j);
       if (!Base::hides(given, Queries - j)) return false;
     }
     return true;
@@ -127,7 +135,7 @@ struct QueryBlock {
     Tile<1, kVectors> peak;
     peak.load(peaks);
     tile.template finish<Queries>([&](Floats sum, int i, int j, int count) EDGEKERN_INLINE_LAMBDA {
-      const Floats score = own.head.score(sum, own.query + j, key + i, Problem::kMask.row, count);
+      const Floats score = own.head.score(sum, own.query + j, key + i, count);
       score.store(scores + i * kWidth + j);
       peak.sums[0][j / kLanes] = max(score, peak.sums[0][j / kLanes]);
     });
@@ -183,11 +191,11 @@ struct QueryBlock {
 template <typename Problem>
 void attend_one_query(const Head<Problem>& head, ptrdiff_t query, float* scores) {
   using Base = Head<Problem>;
-  constexpr ptrdiff_t kKeyCount = Problem::kKeyCount, kStep = Problem::kMask.column;
+  constexpr ptrdiff_t kKeyCount = Problem::kKeyCount;
   ptrdiff_t first = 0, last = kKeyCount;
   if constexpr (Problem::kMasking != Masking::kNone) {
     const auto hides = [&](ptrdiff_t key) {
-      return Base::hides(head.mask_at(query, key, kStep, kKeyCount - key), kKeyCount - key);
+      return Base::hides(head.mask_at(query, key, kKeyCount - key), kKeyCount - key);
     };
     ptrdiff_t end = (kKeyCount - 1) / kLanes * kLanes;
     while (end > 0 && hides(end)) end -= kLanes;
@@ -209,7 +217,7 @@ void attend_one_query(const Head<Problem>& head, ptrdiff_t query, float* scores)
       });
       products[i] = sum;
     }
-    const Floats all_lanes = head.score(sums_of_square(products), query, key, kStep, count);
+    const Floats all_lanes = head.score(sums_of_square(products), query, key, count);
     const Floats score = select(simd::first_lanes(count), all_lanes, kMinusInfinity);
     score.store(scores + key);
     peaks = max(score, peaks);

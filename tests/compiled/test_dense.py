@@ -87,7 +87,9 @@ def test_only_attention_is_fused(model):
     assert not any(Matmul in map(type, methods[name]) for name in fused)
 
 
-@pytest.mark.parametrize("name", ["one_row", "residual", "broadcast", "grouped_causal"])
+@pytest.mark.parametrize(
+    "name", ["one_row", "residual", "broadcast", "grouped_causal", "long_causal"]
+)
 def test_one_kernel_does_it_all_without_copies(model, name):
     kernels = [node.kernel for node in nodes_by_method(model)[name] if node.kernel != "view"]
     assert len(kernels) == 1, kernels

@@ -106,6 +106,12 @@ def attention():
             torch.randn(2, 7, 45) + hidden,
             causal=torch.ones(7, 45, dtype=torch.bool).tril(30),
         ),
+        "long_causal": _case(lambda x: sdpa(x, x, x, is_causal=True), (1, 1, 259, 2)),
+        "two_new_tokens": _case(
+            lambda q, k, m: (q @ k.T + m).softmax(1) @ k,
+            *((2, 3), (35, 3)),
+            m=torch.full((2, 35), torch.finfo(torch.float32).min).triu(18),
+        ),
         "twice": _case(lambda x: _plain(_plain(x)), (1, 2, 5, 3)),
         "unguarded": _case(
             lambda q, k, v, m: (q @ k.T + m).softmax(1) @ v,

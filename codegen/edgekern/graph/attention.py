@@ -58,6 +58,8 @@ class Attention(Node):
     values: Tensor
     scale: float
     mask: Mask | None
+    # In place of a mask: query i sees the keys up to i + diagonal.
+    diagonal: int | None
     # Whether a query whose scores are all minus infinity gives zeros, and not NaN.
     zeroes_hidden_rows: bool
     # The dim order in which the output's reader needs no copy.
@@ -71,7 +73,8 @@ class Attention(Node):
     @property
     def kernel(self) -> str:
         count = self.blocking.queries
-        return f"attention, {count} {'query' if count == 1 else 'queries'} at a time"
+        kind = "attention" if self.diagonal is None else "causal attention"
+        return f"{kind}, {count} {'query' if count == 1 else 'queries'} at a time"
 
     @property
     def _mask_lane_dim(self) -> int:

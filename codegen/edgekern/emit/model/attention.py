@@ -23,6 +23,7 @@ def _(node: Attention, target: Target) -> KernelSource:
         "kKeyCount": node.keys.shape[-2],
         "kDepth": node.keys.shape[-1],
         "kValueDepth": node.values.shape[-1],
+        "kDiagonal": node.diagonal or 0,
         "kKeyBlock": blocking.key_block,
         "kGrain": blocking.grain,
     }
@@ -32,7 +33,9 @@ def _(node: Attention, target: Target) -> KernelSource:
         "kValueRows": blocking.value_rows,
         "kValueVectors": blocking.value_vectors,
     }
-    masking = "kNone" if not mask else "kReplaces" if mask.replaces else "kAdds"
+    masking = "kNone" if node.diagonal is None else "kCausal"
+    if mask:
+        masking = "kReplaces" if mask.replaces else "kAdds"
     problem = (
         constants("ptrdiff_t", sizes)
         + constants("int", tiles)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from edgekern.graph.attention import Attention, Mask, attention_blocking
 from edgekern.graph.builder import Builder
 from edgekern.graph.calls import Call
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
+from edgekern.graph.passes.attention_masks import Fill, Masks, can_combine
 from edgekern.graph.setting import Setting
 from edgekern.graph.tracing import Tracer, plain_call, reshape_keeping
 from edgekern.graph.values import Shape, Tensor
@@ -21,17 +20,6 @@ _PRODUCTS = ("aten::bmm.out", "aten::mm.out")
 _FILLS = ("aten::full_like.out", "aten::full.out", "aten::scalar_tensor.out")
 # A block of queries is copied to scratch memory, which must stay small.
 _MOST_DEPTH = 512
-# Adding this, or less, to a score gives it back; and beside a greater score, it weighs nothing.
-_OVERWHELMING = -1e30
-
-
-@dataclass(frozen=True)
-class _Fill:
-    """Scores become `value` where the condition is `when`."""
-
-    condition: Tensor
-    when: bool
-    value: float
 
 
 @dataclass
@@ -42,7 +30,7 @@ class _Scores:
     inside: list[Node] = field(default_factory=list)
     scale: float = 1.0
     # The last first.
-    masks: list[Tensor | _Fill] = field(default_factory=list)
+    masks: list[Tensor | Fill] = field(default_factory=list)
     shape: Shape = ()
     is_guarded: bool = False
 
@@ -62,8 +50,7 @@ class _Recovery(Tracer):
         super().__init__(graph)
         self.setting = setting
         self.absorbed: set[Node] = set()
-        # Layers that share a mask go on sharing it.
-        self.masks: dict[tuple[Tensor | _Fill, ...], Tensor] = {}
+        self.masks = Masks(self.producers)
 
     def replace(self, last: Call) -> list[Node] | None:
         scores = _Scores()
@@ -72,10 +59,7 @@ class _Recovery(Tracer):
             return None
         queries, keys, values = *_operands(first), last.arguments["mat2"]
         is_float = all(t.dtype is ScalarType.Float and t.numel for t in (queries, keys, values))
-        fills = [mask for mask in scores.masks if isinstance(mask, _Fill)]
-        replaces = any(not fill.value <= _OVERWHELMING for fill in fills)
-        is_plain = not replaces or (len(scores.masks) == 1 and fills[0].value != 0)
-        if not (is_float and is_plain) or queries.shape[-1] > _MOST_DEPTH:
+        if not (is_float and can_combine(scores.masks)) or queries.shape[-1] > _MOST_DEPTH:
             return None
 
         later: list[Node] = []
@@ -84,13 +68,14 @@ class _Recovery(Tracer):
         done = dict.fromkeys((*reversed(scores.inside), last, *later))
         builder = Builder(self.setting, first.origins)
         sizes = (queries.shape[-2], keys.shape[-1], queries.shape[-1], values.shape[-1])
-        mask = self._mask(scores.masks, builder) if scores.masks else None
+        mask = self.masks.combined(scores.masks, scores.shape, builder) if scores.masks else None
         node = Attention(
             queries=self._source(queries, builder, scores),
             keys=self._source(keys, builder, scores, transposed=True),
             values=self._source(values, builder),
             scale=scores.scale,
-            mask=Mask(mask, scores.shape, replaces) if mask else None,
+            mask=mask if isinstance(mask, Mask) else None,
+            diagonal=mask if isinstance(mask, int) else None,
             zeroes_hidden_rows=scores.is_guarded,
             output_order=self._order_read(output),
             blocking=attention_blocking(*sizes, self.setting.target),
@@ -151,9 +136,9 @@ class _Recovery(Tracer):
             and self._uniform(zeros) == 0
         )
 
-    def _masked(self, tensor: Tensor) -> tuple[Tensor, Tensor | _Fill] | None:
+    def _masked(self, tensor: Tensor) -> tuple[Tensor, Tensor | Fill] | None:
         """The scores before one mask, and that mask."""
-        options: list[tuple[Tensor, Tensor | _Fill]] = []
+        options: list[tuple[Tensor, Tensor | Fill]] = []
         if (call := self.producer(tensor, "aten::add.out")) and call.arguments["alpha"] == 1:
             a, b = call.arguments["self"], call.arguments["other"]
             if a.dtype is b.dtype:
@@ -162,10 +147,10 @@ class _Recovery(Tracer):
             condition, yes, no = (call.arguments[name] for name in ("condition", "self", "other"))
             for when, filler, rest in ((True, yes, no), (False, no, yes)):
                 if (value := self._uniform(filler)) is not None:
-                    options.append((rest, _Fill(condition, when, value)))
+                    options.append((rest, Fill(condition, when, value)))
         elif call := self.producer(tensor, "aten::masked_fill.Scalar_out"):
             given = call.arguments
-            options = [(given["self"], _Fill(given["mask"], True, given["value"]))]
+            options = [(given["self"], Fill(given["mask"], True, given["value"]))]
         fits = (o for o in options if (o[0].shape, o[0].dtype) == (tensor.shape, tensor.dtype))
         return next(fits, None)
 
@@ -247,21 +232,6 @@ class _Recovery(Tracer):
                 break
         return order if order[-1] == output.rank - 1 else tuple(range(output.rank))
 
-    def _mask(self, masks: list[Tensor | _Fill], builder: Builder) -> Tensor:
-        """All of them as one float tensor."""
-        if (key := tuple(masks)) not in self.masks:
-            total, *others = (_floats(mask, builder) for mask in masks)
-            for other in others:
-                total = _sum(total, other, builder)
-            shape = (1,) * (2 - total.rank) + total.shape
-            if total.data is not None:
-                data = total.data.reshape(shape)
-                # The kernel skips keys at minus infinity.
-                is_hidden = (data <= _OVERWHELMING) & (data.max(-1, keepdims=True) > -1e20)
-                total = Tensor.constant(total.name, np.where(is_hidden, np.float32("-inf"), data))
-            self.masks[key] = total if total.shape == shape else builder.view(total, shape)
-        return self.masks[key]
-
 
 def _operands(product: Call) -> tuple[Tensor, Tensor]:
     return product.arguments["self"], product.arguments["mat2"]
@@ -269,27 +239,3 @@ def _operands(product: Call) -> tuple[Tensor, Tensor]:
 
 def _dims(permute: Call) -> tuple[int, ...]:
     return tuple(dim % permute.output.rank for dim in permute.arguments["dims"])
-
-
-def _floats(mask: Tensor | _Fill, builder: Builder) -> Tensor:
-    if isinstance(mask, Tensor):
-        return mask
-    condition, name = mask.condition, f"{mask.condition.name}.mask"
-    yes, no = (np.array(mask.value if mask.when == when else 0, "f") for when in (True, False))
-    if condition.data is not None:
-        return Tensor.constant(name, np.where(condition.data, yes, no))
-    return builder.call(
-        "aten::where.self_out",
-        Tensor.dense(name, ScalarType.Float, condition.shape),
-        condition=condition,
-        self=Tensor.constant(f"{name}.true", yes),
-        other=Tensor.constant(f"{name}.false", no),
-    )
-
-
-def _sum(a: Tensor, b: Tensor, builder: Builder) -> Tensor:
-    if a.data is not None and b.data is not None:
-        with np.errstate(over="ignore"):
-            return Tensor.constant(a.name, np.asarray(a.data + b.data))
-    total = Tensor.dense(f"{a.name}'", a.dtype, np.broadcast_shapes(a.shape, b.shape))
-    return builder.call("aten::add.out", total, self=a, other=b, alpha=1)

@@ -7,7 +7,7 @@ Quantized weights stay as they are stored.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -19,13 +19,14 @@ from edgekern.graph.fused.terms import Literal
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
-from edgekern.graph.values import NUMPY_DTYPES, Array, Tensor
+from edgekern.graph.values import NUMPY_DTYPES, Array, Tensor, Value
 
 # In elements. However few its constants are, a result may have this many: if it takes work to
 # compute, if it only repeats them, and if it is not to be stored.
 _LARGEST_COMPUTED = 1 << 16
 _LARGEST_REPEATED = 1 << 10
 _LARGEST_TEMPORARY = 1 << 22
+_MOST_VISITS = 32
 
 # What is not a loop, yet is common in masks and tables of positions.
 _FUNCTIONS: dict[str, Callable[..., Array]] = {
@@ -67,6 +68,26 @@ def fold_constants(graph: Graph, setting: Setting) -> None:
             if not remaining[tensor]:
                 arrays.pop(tensor, None)
     graph.nodes = kept
+
+
+def known_elements(tensor: Tensor, producers: Mapping[Value, Node]) -> Array | None:
+    """Of a constant, or of what a few nodes make of constants but is too large to store."""
+    arrays: dict[Tensor, Array] = {}
+    visits = iter(range(_MOST_VISITS))
+
+    def is_known(value: Value) -> bool:
+        if not isinstance(value, Tensor):
+            return False
+        if value.data is not None:
+            arrays[value] = value.data
+        elif value not in arrays and (node := producers.get(value)):
+            is_small = value.numel <= _LARGEST_TEMPORARY and next(visits, None) is not None
+            is_plain = node.is_static and not node.has_effects
+            if is_small and is_plain and all(map(is_known, node.reads())):
+                _evaluate(node, arrays)
+        return value in arrays
+
+    return arrays[tensor] if is_known(tensor) else None
 
 
 def _evaluate(node: Node, arrays: dict[Tensor, Array]) -> int | None:
