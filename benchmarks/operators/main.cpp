@@ -84,6 +84,7 @@ class Call {
     static const std::map<std::string, std::pair<ScalarType, void* (Call::*)(size_t, size_t)>>
         dtypes = {{"Float", {ScalarType::Float, &Call::elements<float>}},
                   {"Double", {ScalarType::Double, &Call::elements<double>}},
+                  {"BFloat16", {ScalarType::BFloat16, &Call::elements<executorch::aten::BFloat16>}},
                   {"Half", {ScalarType::Half, &Call::elements<Half>}},
                   {"ComplexFloat", {ScalarType::ComplexFloat, &Call::elements<double>}},
                   {"Long", {ScalarType::Long, &Call::elements<int64_t>}},

@@ -7,12 +7,21 @@ function(edgekern_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-# Sanitizers take ten times as long to instrument the unrolled loops of an optimised build.
-function(edgekern_unoptimised target)
+# Keeps a sanitized build of kernels short. Plain code is not optimised. Vector code is, and goes
+# without the checks that would force each of its temporaries into memory.
+function(edgekern_sanitize_quickly target)
   get_target_property(sources ${target} SOURCES)
   get_target_property(folder ${target} SOURCE_DIR)
   list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/]")
-  set_property(SOURCE ${sources} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  foreach(source IN LISTS sources)
+    set(flags -O0)
+    if(source MATCHES "/${target}_tuned/")
+      set(flags -O1 -g0 -fno-sanitize=null,alignment,object-size,pointer-overflow
+                -fno-sanitize-address-use-after-scope)
+    endif()
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY
+      COMPILE_OPTIONS ${flags})
+  endforeach()
 endfunction()
 
 add_subdirectory(../operator_suite/runner operator_runner EXCLUDE_FROM_ALL)

@@ -16,7 +16,7 @@ edgekern_add_registry(table YAML pointwise.yaml)
 target_link_libraries(kernels_layers_test PRIVATE table)
 
 if(EDGEKERN_SANITIZE)
-  edgekern_unoptimised(edgekern_kernels)
+  edgekern_sanitize_quickly(edgekern_kernels)
 endif()
 
 # This test compiles exp itself, as the library would.

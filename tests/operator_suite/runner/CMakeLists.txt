@@ -11,5 +11,5 @@ set_target_properties(operator_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PRO
 
 if(EDGEKERN_SANITIZE)
   target_compile_definitions(operator_runner PRIVATE SANITIZE)
-  edgekern_unoptimised(ops)
+  edgekern_sanitize_quickly(ops)
 endif()
