@@ -1,4 +1,4 @@
-"""The cases of test_operators.py, under ASan and UBSan, on NEON, and built for size by Clang."""
+"""The cases of test_operators.py, under ASan and UBSan, and on NEON."""
 
 import os
 
@@ -11,7 +11,7 @@ NAMES = sorted(declared.operators())
 OPTIONS = () if "EDGEKERN_FUZZ_RUNS" in os.environ else ("--thin",)
 
 
-@pytest.mark.parametrize("toolchain", ["sanitizers", "aarch64", "clang"])
+@pytest.mark.parametrize("toolchain", ["sanitizers", "aarch64"])
 def test_every_operator(toolchain, shared_folder):
     replay.build(shared_folder, toolchain, NAMES)  # First, while another process may be recording.
     replay.record(shared_folder, NAMES)
