@@ -20,7 +20,7 @@ from edgekern.graph.windowed.winograd import Winograd, winograd_plans
 # To start a second thread on a step, and to wait for it.
 _SHARING_CYCLES = 3000
 # Bytes in a cycle, from another core's cache.
-_REMOTE_RATE = 8
+_REMOTE_RATE = 3
 # For a stage of a chain to begin on some rows.
 _STAGE_CYCLES = 40
 
