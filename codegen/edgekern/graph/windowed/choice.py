@@ -49,7 +49,7 @@ def chain_cost(plans: Sequence[Plan]) -> float:
     """Of layers that run as one step, with the cost of leaving their output in memory."""
     last = plans[-1]
     output = last.geometry.pixels * last.geometry.outputs * FLOAT_BYTES
-    spilling = output / (L3_RATE if output > last.target.l2_bytes // 2 else 4 * L2_RATE)
+    spilling = 2 * output / (L3_RATE if output > last.target.l2_bytes // 2 else 8 * L2_RATE)
     if len(plans) == 1:
         return _cost(last.cycles + spilling, _shared(last, last.split) + spilling / 2)
 

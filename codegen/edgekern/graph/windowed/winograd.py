@@ -26,6 +26,8 @@ from edgekern.graph.windowed.plan import (
 )
 
 _SIZES = (2, 4)
+# With fewer, weights that exceed L2 take about as long to fetch as to use, and are mostly ballast.
+_LEAST_PATCHES = 12
 # Where the taps are taken as a polynomial. A smaller patch needs only the first few.
 _POINTS = (0, 1, -1, 2, -2)
 
@@ -134,7 +136,8 @@ def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
                     vectors=vectors,
                     block=count * patches,
                 )
-                if plan.scratch_floats * FLOAT_BYTES <= target.l2_bytes:
+                streamed = plan.weight_floats if total < _LEAST_PATCHES else 0
+                if max(plan.scratch_floats, streamed) * FLOAT_BYTES <= target.l2_bytes:
                     yield plan
 
 
