@@ -37,7 +37,7 @@ def test_the_runner_notices_wrong_results(runner, shared_folder, tmp_path):
 
 
 def test_all_of_executorchs_operators_are_declared_with_its_schemas():
-    files = ("portable/functions.yaml", "portable/custom_ops.yaml", "quantized/quantized.yaml")
+    files = ("portable/functions.yaml", "quantized/quantized.yaml")
     texts = [(executorch_dir() / "kernels" / file).read_text() for file in files]
     entries = [entry for text in texts for entry in yaml.safe_load(text)]
     assert len(entries) == 228
@@ -57,5 +57,4 @@ def test_the_page_of_operators_is_current():
 
 def test_the_benchmark_times_all_of_executorchs_operators():
     timed = operators.operators_in(operators.family_files())
-    # allclose.Tensor is only a schema for export there: ExecuTorch's kernel aborts.
-    assert {name for name in NAMES if "edgekern::" not in name} - timed == {"aten::allclose.Tensor"}
+    assert {name for name in NAMES if "edgekern::" not in name} <= timed

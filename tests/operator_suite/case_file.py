@@ -110,6 +110,4 @@ def case(call, outcome, values):
     """`values` has each of the schema's arguments by name, with slots in place of tensors."""
     schema = call.target.schema
     stack = [_value(values[argument.name], str(argument.type)) for argument in schema.arguments]
-    if schema.returns and not schema.returns[0].alias_info:
-        stack.append(_slot(Slot(Role.SPARE, torch.empty(()))))
     return _blob(str(call).encode()) + _words(outcome, len(stack)) + b"".join(stack)
