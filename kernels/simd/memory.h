@@ -50,8 +50,8 @@ EDGEKERN_INLINE Floats load_some(const float* from, ptrdiff_t count) {
 #if defined(EDGEKERN_SIMD_AVX512)
   // A masked access pays for each cache line that the whole vector would touch.
   if (__builtin_constant_p(count) && count == 8) {
-    return Floats::from_raw(
-        (__m512)_mm512_maskz_insertf64x4(0xff, __m512d{}, (__m256d)_mm256_loadu_ps(from), 0));
+    const auto half = (__m256d)_mm256_loadu_ps(from);
+    return Floats::from_raw((__m512)_mm512_maskz_insertf64x4(0xff, __m512d{}, half, 0));
   }
 #endif
   return load_where(first_lanes(count), from);

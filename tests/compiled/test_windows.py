@@ -110,7 +110,7 @@ def cases():
         "max": (nn.MaxPool2d(3, 2, 1, (1, 2), ceil_mode=True), with_specials(image(2, 19, 8, 9))),
         "average": (nn.AvgPool2d((3, 2), 2, 1, ceil_mode=True), image(1, 150, 6, 5)),
         "average of inputs": (nn.AvgPool2d(3, 1, 1, count_include_pad=False), image(1, 4, 4, 5)),
-        "divisor": (nn.AvgPool2d(2, divisor_override=3), image(1, 8, 5, 4)),
+        "divisor": (nn.AvgPool2d(2, divisor_override=3), torch.randn(1, 3, 5, 4)),
         "adaptive": (Function(lambda x: F.adaptive_avg_pool2d(x, (3, 7))), image(2, 5, 7, 5)),
         "mean": (Function(lambda x: x.mean((-1, 2))), image(2, 40, 3, 5)),
     }

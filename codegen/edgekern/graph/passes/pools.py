@@ -20,7 +20,7 @@ _POOLINGS = {
     "aten::_adaptive_avg_pool2d.out": Pooling.ADAPTIVE_AVERAGE,
     "aten::mean.out": Pooling.ADAPTIVE_AVERAGE,
 }
-# Vectors go across the channels. With fewer, other kernels use them better.
+# Vectors go across the channels. With fewer, a mean is better off as a loop.
 _LEAST_CHANNELS = 4
 
 
@@ -39,11 +39,13 @@ def _lowered(call: Call, setting: Setting) -> list[Node] | None:
     if call.operator not in _POOLINGS:
         return None
     image, output, pooling = call.arguments["self"], call.output, _POOLINGS[call.operator]
-    if not is_image_call(call, image) or image.rank != 4 or image.shape[1] < _LEAST_CHANNELS:
+    if not is_image_call(call, image) or image.rank != 4:
         return None
     after = Builder(setting, call.origins)
     if call.operator == "aten::mean.out":
         if sorted(dim + 4 * (dim < 0) for dim in call.arguments["dim"] or ()) != [2, 3]:
+            return None
+        if image.shape[1] < _LEAST_CHANNELS:
             return None
         if output.shape == image.shape[:2]:
             output = Tensor.dense(f"{output.name}.pooled", output.dtype, (*output.shape, 1, 1))

@@ -19,6 +19,7 @@ from edgekern.graph.windowed.plan import (
     MEMORY_RATE,
     ConvolutionPlan,
     Sweeps,
+    is_worth_fetching,
     prefetch_step,
     register_tiles,
 )
@@ -77,7 +78,7 @@ class Direct(ConvolutionPlan):
     def prefetches_rows(self) -> bool:
         """The rows of planes are too short for the processor to see what comes next."""
         g = self.geometry
-        return g.planes > 1 and g.input_floats * FLOAT_BYTES > self.target.l2_bytes // 16
+        return g.planes > 1 and is_worth_fetching(g.input_floats, self.target)
 
     @property
     def is_regular(self) -> bool:

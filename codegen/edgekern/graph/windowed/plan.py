@@ -109,5 +109,9 @@ class Sweeps:
 
 def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:
     """How many floats to fetch for each line, if each is used so often. 0 if it would not pay."""
-    is_large = weight_floats * FLOAT_BYTES > target.l2_bytes // 16
-    return parts_of(line_floats, uses) if is_large else 0
+    return parts_of(line_floats, uses) if is_worth_fetching(weight_floats, target) else 0
+
+
+def is_worth_fetching(floats: int, target: Target) -> bool:
+    """Ahead of their use."""
+    return floats * FLOAT_BYTES > target.l2_bytes // 16 and not target.board

@@ -121,6 +121,9 @@ def winograd_plans(g: Geometry, target: Target) -> Iterator[Winograd]:
     is_plain = all(a.taps == 3 and a.stride <= 2 and a.dilation == 1 for a in (g.y, g.x))
     if not is_plain or g.groups > 1 or g.planes > 1:
         return
+    # A board has little flash for the larger weights.
+    if target.board or target.for_size:
+        return
     for height, width in product(_SIZES, repeat=2):
         total = _patches(g, height, width)
         for patches, vectors in register_tiles(target, total, g.outputs):
