@@ -3,12 +3,12 @@
 `smlad` adds two products of int16 to a sum. The patches are widened once, in scratch. Each word of
 weights holds two terms of two channels, and one `sxtb16` widens the even channel's. The odd channel
 needs none: a word as it lies is two int16 of 256 * odd + even, so its sum is 256 times the odd
-channel's plus the even channel's, and the two are parted at the end.
+channel's plus the even channel's. One subtraction parts them, and the last shift takes off the 256.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,10 +61,12 @@ class _Tile:
 
     @cached_property
     def is_merged(self) -> bool:
-        """Whether 256 * odd + even fits an int16, and 256 times an odd sum an int32."""
+        """Whether 256 * odd + even fits an int16, and the odd channels have 8 bits to spare."""
         even, odd = self.weights[..., 0::2], self.weights[..., 1::2]
-        largest_sum = np.abs(odd).sum(axis=1).max() * -LOWEST
-        return bool((256 * odd + even).min() >= -(1 << 15) and largest_sum < 1 << 23)
+        scales = self.node.requantization
+        largest_sum = int(np.abs(odd).sum(axis=1).max()) * -LOWEST << scales.left
+        has_room = largest_sum < 1 << 23 and np.abs(scales.offsets).max() < 1 << 22
+        return bool(has_room and (256 * odd + even).min() >= -(1 << 15))
 
 
 def convolution(node: IntegerConvolution, for_size: bool) -> Routine:
@@ -99,13 +101,14 @@ def _best_tile(node: IntegerConvolution) -> _Tile:
 def _pack(tile: _Tile) -> Array:
     """For each tile: its weights as they are read, then each channel's multiplier and offset."""
     groups, tiles = tile.node.groups, parts_of(tile.outputs, tile.channels)
-    weights = tile.weights.copy()
+    weights, pairs = tile.weights.copy(), tile.node.requantization.pairs.reshape(groups, -1, 2)
     if tile.is_merged:
         weights[..., 1::2] -= weights[..., 0::2] < 0
+        pairs[:, 1::2, 1] *= 256
     # `sxtb16` pairs the terms 0 and 2 of each four, and then 1 and 3.
     split = weights.astype(np.int8).reshape(groups, -1, 2, 2, tiles, tile.channels // 2, 2)
     words = split.transpose(0, 4, 1, 3, 5, 2, 6).reshape(groups, tiles, -1)
-    rescales = padded(tile.node.requantization.pairs.reshape(groups, -1), 2 * tile.channels)
+    rescales = padded(pairs.reshape(groups, -1), 2 * tile.channels)
     return np.concatenate([words, rescales.view(np.int8).reshape(groups, tiles, -1)], axis=-1)
 
 
@@ -204,11 +207,13 @@ class _Writer:
         if channel % 2 == 0:
             code.comment("Results for two channels")
             code.load_words(rescales, _WEIGHTS)
-        if channel % 2 == 0 and tile.is_merged:
+        scales = tile.node.requantization
+        if tile.is_merged and channel % 2:
+            scales = replace(scales, right=scales.right + 8)
+        elif tile.is_merged:
             for even, odd in zip(self.sums[channel], self.sums[channel + 1], strict=True):
                 code("sub", odd, odd, even)
-                code("asr", odd, odd, 8)
         multiplier, offset = rescales[2:] if channel % 2 else rescales[:2]
         for pixel, total in reversed([*enumerate(self.sums[channel])]):
-            code.requantize(total, multiplier, offset, tile.node.requantization)
+            code.requantize(total, multiplier, offset, scales)
             code("strb", total, f"[{out}, #{pixel * tile.node.pitch}]" if pixel else f"[{out}], #1")
