@@ -1,5 +1,6 @@
 """Each integer layer is within a step of PyTorch, and every target gives the same integers."""
 
+import os
 import re
 from functools import cache
 from math import inf, nan
@@ -100,19 +101,10 @@ def test_quantizing_rounds_ties_to_even_and_takes_any_float(build, target):
 @pytest.mark.parametrize("compiler", ["arm-none-eabi-g++", "clang++ --target=arm-none-eabi"])
 def test_the_dsp_routines_build_unoptimised_with_a_frame_pointer(build, compiler, tmp_path):
     model, (name, *flags) = build("dsp", "cortex-m4").compiled, compiler.split()
-    flags += model.job.target.flags
-    searched = run(
-        "arm-none-eabi-g++", *model.job.target.flags, "-E", "-v", "-xc++", "/dev/null"
-    ).stderr
-    folders = [
-        *re.findall(r"^ (/\S+)$", searched, re.M),
-        ROOT / "kernels",
-        ROOT / "runtime/include",
-    ]
-    flags += [
-        f"-isystem{folder}" if "arm-none-eabi" in str(folder) else f"-I{folder}"
-        for folder in folders
-    ]
+    # Clang has no C library of its own for this core.
+    searched = run("arm-none-eabi-g++", *model.job.target.flags, "-v", "-E", "-xc++", os.devnull)
+    flags += [f"-isystem{folder}" for folder in re.findall(r"^ (/\S+)$", searched.stderr, re.M)]
+    flags += [*model.job.target.flags, f"-I{ROOT}/kernels", f"-I{ROOT}/runtime/include"]
     flags += ["-std=c++17", "-O0", "-fno-omit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-c"]
     sources = [write(tmp_path / p, text) for p, text in model.files.items() if "_kernels_" in p]
     run(require_tool(name, "clang"), *flags, *sources, cwd=tmp_path)
