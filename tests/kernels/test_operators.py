@@ -57,4 +57,5 @@ def test_the_page_of_operators_is_current():
 
 def test_the_benchmark_times_all_of_executorchs_operators():
     timed = operators.operators_in(operators.family_files())
-    assert {name for name in NAMES if "edgekern::" not in name} <= timed
+    # The benchmark has no device tensors for the two copies between host and device.
+    assert {name for name in NAMES if not name.startswith(("edgekern::", "et_copy::"))} <= timed
