@@ -14,11 +14,12 @@ from edgekern.deploy.targets import find_target, runs_here
 from edgekern.graph.calls import Call
 from support.compiled import Program, to_numpy
 from support.dsp_layers import DSP
+from support.helium_layers import HELIUM
 from support.quantized_layers import LARGE, SMALL
 from support.recorded import record_program
 from support.tools import ROOT, require_tool, run, write
 
-LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP}
+LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP, "helium": HELIUM}
 # Its routines are the plain ones.
 REFERENCE = "generic"
 # Each other target, and the layers that it runs.
@@ -33,7 +34,8 @@ TARGETS = {
     "rv32": ["small"],
     "cortex-m4": ["small", "large", "dsp"],
     "cortex-m4 optimize_for=size": ["small", "dsp"],
-    "cortex-m55": ["small", "large"],
+    "cortex-m55": ["small", "helium"],
+    "cortex-m55 optimize_for=size": ["helium"],
 }
 
 
@@ -91,19 +93,22 @@ def test_every_target_gives_the_same_integers(results, target, size):
     assert {name for (name, _), ours, plain in outputs if not np.array_equal(ours, plain)} == set()
 
 
-@pytest.mark.parametrize("target", [REFERENCE, "cortex-m4"])
-def test_quantizing_rounds_ties_to_even_and_takes_any_float(build, target):
+@pytest.mark.parametrize(
+    ("size", "target"), [("dsp", REFERENCE), ("dsp", "cortex-m4"), ("helium", "cortex-m55")]
+)
+def test_quantizing_rounds_ties_to_even_and_takes_any_float(build, size, target):
     reals = [0.25, 0.75, -0.25, -1.25, 62.5, -66, 1e38, -1e38, -7e6, inf, -inf, nan, -nan]
-    (codes,) = build("dsp", target).call("quantize", torch.tensor(reals))
+    (codes,) = build(size, target).call("quantize", torch.tensor(reals))
     assert codes.tolist() == [3, 5, 3, 1, 127, -128, 127, -128, -128, 127, -128, -128, -128]
 
 
 @pytest.mark.parametrize("compiler", ["arm-none-eabi-g++", "clang++ --target=arm-none-eabi"])
-def test_the_dsp_routines_build_unoptimised_with_a_frame_pointer(build, compiler, tmp_path):
-    model, (name, *flags) = build("dsp", "cortex-m4").compiled, compiler.split()
+@pytest.mark.parametrize(("size", "target"), [("dsp", "cortex-m4"), ("helium", "cortex-m55")])
+def test_assembly_builds_unoptimised_with_a_frame_pointer(build, size, target, compiler, tmp_path):
+    model, (name, *flags) = build(size, target).compiled, compiler.split()
     # Clang has no C library of its own for this core.
     searched = run("arm-none-eabi-g++", *model.job.target.flags, "-v", "-E", "-xc++", os.devnull)
-    flags += [f"-isystem{folder}" for folder in re.findall(r"^ (/\S+)$", searched.stderr, re.M)]
+    flags += [f"-idirafter{folder}" for folder in re.findall(r"^ (/\S+)$", searched.stderr, re.M)]
     flags += [*model.job.target.flags, f"-I{ROOT}/kernels", f"-I{ROOT}/runtime/include"]
     flags += ["-std=c++17", "-O0", "-fno-omit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-c"]
     sources = [write(tmp_path / p, text) for p, text in model.files.items() if "_kernels_" in p]

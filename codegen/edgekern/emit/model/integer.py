@@ -17,6 +17,7 @@ from edgekern.graph.integer.nodes import (
     Quantize,
 )
 from edgekern.graph.target import Target
+from edgekern.graph.values import Tensor
 
 
 @kernel_source.register
@@ -30,7 +31,8 @@ def _(node: IntegerNode, target: Target) -> KernelSource:
         name, common = _assembly_function(routine.inner)
         layer += constants("auto", {"kInner": name})
     inputs = {f"in{i}": tensor for i, tensor in enumerate(node.inputs)}
-    operands = {**inputs, **node.constants, "out": node.output}
+    workspace = {"workspace": value for value in node.outputs[1:] if isinstance(value, Tensor)}
+    operands = {**inputs, **node.constants, **workspace, "out": node.output}
     return KernelSource(
         node.title,
         operands,

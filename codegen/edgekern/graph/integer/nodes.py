@@ -32,6 +32,9 @@ class IntegerNode(Node):
     def adopt(self, routine: Routine) -> None:
         self.routine = routine
         self.constants = {name: Tensor.constant(name, data) for name, data in routine.data.items()}
+        if routine.workspace:
+            name = f"{self.output.name}_workspace"
+            self.outputs.append(Tensor.dense(name, self.output.dtype, [routine.workspace]))
 
     def scratch(self) -> Scratch:
         return self.routine.scratch if self.routine else Scratch()

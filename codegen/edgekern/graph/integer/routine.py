@@ -16,7 +16,7 @@ class Routine:
       static constexpr integer::Convolution kShape = {...};
       static constexpr int CONSTANT = ...;
     };
-    integer::FUNCTION<Layer>(step, INPUT..., DATA..., out);
+    integer::FUNCTION<Layer>(step, INPUT..., DATA..., [workspace,] out);
     """
 
     # For reports, as in "2x2 tiles".
@@ -31,3 +31,6 @@ class Routine:
     scratch: Scratch = field(default_factory=Scratch)
     # In assembly: the whole of `Layer::kInner`, a void(const void*, const int8_t*, int8_t*).
     inner: str = ""
+    # Bytes for one thread to work in. Unlike scratch, they lie among the activations, and so cost
+    # nothing at a step that has room to spare.
+    workspace: int = 0

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from edgekern.graph.integer.nodes import IntegerNode
 from edgekern.graph.integer.routine import Routine
-from edgekern.graph.integer.routines import dsp, plain, vector
+from edgekern.graph.integer.routines import dsp, helium, plain, vector
 from edgekern.graph.target import Target
 
 _BEST_FIRST = (
+    helium.routine,
     dsp.routine,
     vector.routine,
     # It serves all.
