@@ -36,6 +36,7 @@ function(_edgekern_add_tuned_sources target)
     list(APPEND flags_avx512 -O2 ${small})
     # Its early scheduler hoists so many loads that the GEMM's sums no longer fit the registers.
     set(flags_neon -fno-schedule-insns)
+    set(flags_helium -fno-schedule-insns)
   endif()
   get_target_property(paths edgekern_launch EDGEKERN_PATHS)
   set(files "")

@@ -61,6 +61,7 @@ const char* to_string(Isa isa) {
     case Isa::avx2: return "avx2";
     case Isa::avx512: return "avx512";
     case Isa::neon: return "neon";
+    case Isa::helium: return "helium";
     default: return "generic";
   }
 }

@@ -5,7 +5,7 @@
 
 namespace edgekern::cpu {
 
-enum class Isa : uint8_t { generic, avx2, avx512, neon };
+enum class Isa : uint8_t { generic, avx2, avx512, neon, helium };
 
 // The path that kernels take: the best that was built and that this processor runs.
 Isa active_isa();
@@ -30,6 +30,9 @@ const char* to_string(Isa isa);
   __VA_ARGS__                      \
   }                                \
   namespace neon {                 \
+  __VA_ARGS__                      \
+  }                                \
+  namespace helium {               \
   __VA_ARGS__                      \
   }
 

@@ -204,7 +204,7 @@ class Direct {
   }
 
   template <int Terms>
-  static EDGEKERN_INLINE Floats factor(const float* terms) {
+  static EDGEKERN_INLINE auto factor(const float* terms) {
     if constexpr (Terms == 1) {
       return *terms;
     } else {

@@ -82,7 +82,7 @@ struct Tile {
     }
     EDGEKERN_UNROLL_TILE
     for (int row = 0; row < Rows; ++row) {
-      const Floats scale = factor(row);
+      const auto scale = factor(row);
       EDGEKERN_UNROLL_TILE
       for (int vector = 0; vector < Vectors; ++vector) {
         sums[row][vector] = fma(scale, line[vector], sums[row][vector]);

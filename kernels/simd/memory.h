@@ -19,7 +19,7 @@ EDGEKERN_INLINE Floats gather_where(Mask mask, const float* base, Vec<int32_t> o
 #elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(
       _mm256_mask_i32gather_ps(__m256{}, base, (__m256i)offsets.raw, (__m256)mask.raw, 4));
-#elif defined(EDGEKERN_SIMD_NEON)
+#elif defined(EDGEKERN_SIMD_NEON) || defined(EDGEKERN_SIMD_HELIUM)
   Floats vec = 0.0f;
   EDGEKERN_UNROLL
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -38,6 +38,8 @@ EDGEKERN_INLINE Floats load_where(Mask mask, const float* from) {
   return Floats::from_raw(_mm512_maskz_loadu_ps(bits, from));
 #elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_maskload_ps(from, (__m256i)mask.raw));
+#elif defined(EDGEKERN_SIMD_HELIUM)
+  return Floats::from_raw(vldrwq_z_f32(from, vcmpneq_n_s32((int32x4_t)mask.raw, 0)));
 #else
   return all(mask) ? Floats::load(from) : gather_where(mask, from, Mask::iota());
 #endif
@@ -54,7 +56,11 @@ EDGEKERN_INLINE Floats load_some(const float* from, ptrdiff_t count) {
     return Floats::from_raw((__m512)_mm512_maskz_insertf64x4(0xff, __m512d{}, half, 0));
   }
 #endif
+#if defined(EDGEKERN_SIMD_HELIUM)
+  return Floats::from_raw(vldrwq_z_f32(from, vctp32q(static_cast<uint32_t>(count))));
+#else
   return load_where(first_lanes(count), from);
+#endif
 }
 
 EDGEKERN_INLINE void store_some(Floats vec, float* to, ptrdiff_t count) {
@@ -65,6 +71,7 @@ EDGEKERN_INLINE void store_some(Floats vec, float* to, ptrdiff_t count) {
 #elif defined(EDGEKERN_SIMD_AVX2)
   _mm256_maskstore_ps(to, (__m256i)first_lanes(count).raw, vec.raw);
 #else
+  // Helium has a masked store, but GCC 12.2 takes it to overwrite all four lanes.
   EDGEKERN_UNROLL
   for (int lane = 0; lane < kLanes - 1; ++lane) {
     if (lane < count) to[lane] = vec[lane];

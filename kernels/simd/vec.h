@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "simd/target.h"
+#include "simd/raw.h"
 
 namespace edgekern::simd {
 inline namespace EDGEKERN_SIMD_ISA {
@@ -13,15 +13,12 @@ inline namespace EDGEKERN_SIMD_ISA {
 // Lanes of 32 bits in one register.
 inline constexpr int kLanes = EDGEKERN_SIMD_LANES;
 
-template <typename T, int N>
-struct Register {
-  typedef T Type __attribute__((vector_size(sizeof(T) * N)));
-};
-
-template <typename T>
-struct Register<T, 1> {
-  using Type = T;
-};
+// Helium has only eight vector registers.
+#if defined(EDGEKERN_SIMD_HELIUM)
+inline constexpr bool kHasFewRegisters = true;
+#else
+inline constexpr bool kHasFewRegisters = false;
+#endif
 
 template <typename T, int N = kLanes>
 struct Vec {
@@ -89,19 +86,20 @@ struct Vec {
   EDGEKERN_DEFINE(^)
 #undef EDGEKERN_DEFINE
 
-#define EDGEKERN_DEFINE(op)                                        \
-  friend EDGEKERN_INLINE Mask operator op(Vec a, Vec b) {          \
-    if constexpr (N == 1) {                                        \
-      return Mask(a.raw op b.raw ? -1 : 0);                        \
-    } else {                                                       \
-      return Mask::from_raw((typename Mask::Raw)(a.raw op b.raw)); \
-    }                                                              \
+#define EDGEKERN_DEFINE(op, name)                                            \
+  friend EDGEKERN_INLINE Mask operator op(Vec a, Vec b) {                    \
+    if constexpr (N == 1) {                                                  \
+      return Mask(a.raw op b.raw ? -1 : 0);                                  \
+    } else {                                                                 \
+      return Mask::from_raw((typename Mask::Raw)native::name(a.raw, b.raw)); \
+    }                                                                        \
   }
-  EDGEKERN_DEFINE(==)
-  EDGEKERN_DEFINE(<)
-  EDGEKERN_DEFINE(>)
-  EDGEKERN_DEFINE(<=)
-  EDGEKERN_DEFINE(>=)
+  EDGEKERN_DEFINE(==, equal)
+  EDGEKERN_DEFINE(!=, unequal)
+  EDGEKERN_DEFINE(<, less)
+  EDGEKERN_DEFINE(>, greater)
+  EDGEKERN_DEFINE(<=, at_most)
+  EDGEKERN_DEFINE(>=, at_least)
 #undef EDGEKERN_DEFINE
 
   friend EDGEKERN_INLINE Vec operator-(Vec a) { return from_raw(-a.raw); }
@@ -110,7 +108,7 @@ struct Vec {
   friend EDGEKERN_INLINE Vec operator>>(Vec a, int bits) { return from_raw(a.raw >> bits); }
 
   friend EDGEKERN_INLINE Vec select(Mask mask, Vec yes, Vec no) {
-    return from_raw(mask.raw < 0 ? yes.raw : no.raw);
+    return from_raw(native::if_negative(mask.raw, yes.raw, no.raw));
   }
 };
 
@@ -123,12 +121,19 @@ EDGEKERN_INLINE Floats fma(Floats a, Floats b, Floats c) {
   return Floats::from_raw(_mm512_fmadd_ps(a.raw, b.raw, c.raw));
 #elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_fmadd_ps(a.raw, b.raw, c.raw));
-#elif defined(EDGEKERN_SIMD_NEON)
+#elif defined(EDGEKERN_SIMD_NEON) || defined(EDGEKERN_SIMD_HELIUM)
   return Floats::from_raw(vfmaq_f32(c.raw, a.raw, b.raw));
 #else
   return a * b + c;
 #endif
 }
+
+#if defined(EDGEKERN_SIMD_HELIUM)
+// The factor stays in a general register.
+EDGEKERN_INLINE Floats fma(float a, Floats b, Floats c) {
+  return Floats::from_raw(vfmaq_n_f32(c.raw, b.raw, a));
+}
+#endif
 
 // max and min give `b` when either is NaN. GCC does not find x86's instructions by itself.
 EDGEKERN_INLINE Floats max(Floats a, Floats b) {
@@ -137,7 +142,7 @@ EDGEKERN_INLINE Floats max(Floats a, Floats b) {
 #elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_max_ps(a.raw, b.raw));
 #else
-  return Floats::from_raw(a.raw > b.raw ? a.raw : b.raw);
+  return Floats::from_raw(native::max(a.raw, b.raw));
 #endif
 }
 
@@ -147,7 +152,7 @@ EDGEKERN_INLINE Floats min(Floats a, Floats b) {
 #elif defined(EDGEKERN_SIMD_AVX2)
   return Floats::from_raw(_mm256_min_ps(a.raw, b.raw));
 #else
-  return Floats::from_raw(a.raw < b.raw ? a.raw : b.raw);
+  return Floats::from_raw(native::min(a.raw, b.raw));
 #endif
 }
 
@@ -163,6 +168,8 @@ EDGEKERN_INLINE bool all(Mask mask) {
   return _mm256_movemask_ps((__m256)mask.raw) == 0xff;
 #elif defined(EDGEKERN_SIMD_NEON)
   return vmaxvq_s32(mask.raw) < 0;
+#elif defined(EDGEKERN_SIMD_HELIUM)
+  return vmaxvq_s32(-1, (int32x4_t)mask.raw) < 0;
 #else
   return mask.raw < 0;
 #endif
@@ -197,7 +204,11 @@ EDGEKERN_INLINE float reduce_sum(Floats vec) {
 
 // May or may not give NaN when a lane is NaN.
 EDGEKERN_INLINE float reduce_max(Floats vec) {
+#if defined(EDGEKERN_SIMD_HELIUM)
+  return vmaxnmvq_f32(vec[0], vec.raw);
+#else
   return reduce(vec, [](auto a, auto b) { return select(a > b, a, b); });
+#endif
 }
 
 }  // namespace EDGEKERN_SIMD_ISA

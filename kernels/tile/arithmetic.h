@@ -58,6 +58,12 @@ EDGEKERN_INLINE Vec<To, N> convert(Vec<T, N> x) {
         _mm256_permutevar8x32_epi32((__m256i)x.raw, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
     return Vec<To, N>::from_raw((typename Vec<To, N>::Raw)_mm256_castsi256_si128(low));
   }
+#elif defined(EDGEKERN_SIMD_HELIUM)
+  if constexpr (N == 4 && std::is_same_v<T, int32_t> && std::is_same_v<To, float>) {
+    return Vec<To, N>::from_raw(vcvtq_f32_s32((int32x4_t)x.raw));
+  } else if constexpr (N == 4 && std::is_same_v<T, float> && std::is_same_v<To, int32_t>) {
+    return Vec<To, N>::from_raw((typename Vec<To, N>::Raw)vcvtq_s32_f32(x.raw));
+  }
 #endif
   constexpr bool kHasHelp = widths::kHasInstructions && N >= 4 && N <= simd::kLanes;
   if constexpr (N == 1) {
@@ -91,6 +97,8 @@ EDGEKERN_INLINE To bitcast(T x) {
   EDGEKERN_INLINE Bools<N> name(Vec<T, N> a, Vec<T, N> b) {                         \
     if constexpr (N == 1) {                                                         \
       return a.raw op b.raw ? kTrue : kFalse;                                       \
+    } else if constexpr (sizeof(T) == 4) {                                          \
+      return a op b;                                                                \
     } else if constexpr (sizeof(T) == 1) {                                          \
       return name(convert<int32_t>(a), convert<int32_t>(b));                        \
     } else {                                                                        \
@@ -115,7 +123,8 @@ EDGEKERN_SCALAR_FORM(is_nonzero)
 
 template <typename T, int N>
 EDGEKERN_INLINE Vec<T, N> where(Bools<N> condition, Vec<T, N> yes, Vec<T, N> no) {
-  return Vec<T, N>::from_raw(convert<SignedLike<T>>(condition).raw < 0 ? yes.raw : no.raw);
+  const auto signs = convert<SignedLike<T>>(condition);
+  return Vec<T, N>::from_raw(simd::native::if_negative(signs.raw, yes.raw, no.raw));
 }
 EDGEKERN_SCALAR_FORM(where)
 

@@ -10,11 +10,13 @@ inline namespace EDGEKERN_SIMD_ISA {
 template <int m, int n, int k, int a_row_stride, int a_depth_stride, bool accumulates>
 struct Product {
   static constexpr int kLanes = lanes_for(n);
-  // AVX2 has 16 registers, which hold 6 x 2 sums, a row of B and one element of A. The other
-  // vector units have 32.
-  static constexpr int kMostVectors = simd::kLanes == 8 || simd::kLanes == 1 ? 2 : 4;
+  // AVX2 has 16 registers, which hold 6 x 2 sums, a row of B and one element of A. Helium has 8,
+  // and the other vector units have 32.
+  static constexpr int kMostVectors = simd::kHasFewRegisters                   ? 1
+                                      : simd::kLanes == 8 || simd::kLanes == 1 ? 2
+                                                                               : 4;
   static constexpr int kVectors = n / kLanes < kMostVectors ? n / kLanes : kMostVectors;
-  static constexpr int kRows = kVectors == 1 ? 8 : 6;
+  static constexpr int kRows = kVectors == 1 && !simd::kHasFewRegisters ? 8 : 6;
 
   // Out of line: it needs every register, and one copy serves all products of a shape.
   template <typename T, typename Sum>

@@ -34,8 +34,12 @@ EDGEKERN_INLINE Floats sqrt(Floats x) {
 }
 
 EDGEKERN_INLINE Floats rint(Floats x) {
+#if defined(EDGEKERN_SIMD_HELIUM)
+  return Floats::from_raw(vrndnq_f32(x.raw));
+#else
   const Floats size = absolute(x);
   return copysign(select(size < kRounder, (size + kRounder) - kRounder, size), x);
+#endif
 }
 
 EDGEKERN_INLINE Floats floor(Floats x) { return select(rint(x) > x, rint(x) - 1.0f, rint(x)); }

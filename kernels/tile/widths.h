@@ -103,6 +103,38 @@ EDGEKERN_INLINE Vec<T, N> shorten(Vec<int32_t, N> x) {
   return Vec<T, N>::from_raw(resized<typename Vec<T, N>::Raw>(words));
 }
 
+#elif defined(EDGEKERN_SIMD_HELIUM)
+
+inline constexpr bool kHasInstructions = true;
+
+// Only loads and stores change the width of lanes. They are assembly because they take only a low
+// register for an address, which GCC 12.2's intrinsics forget.
+template <typename T, int N>
+EDGEKERN_INLINE Vec<int32_t, N> extend(Vec<T, N> x) {
+  typename Vec<int32_t, N>::Raw wide;
+#define EDGEKERN_EXTEND(Type, load)                        \
+  if constexpr (std::is_same_v<T, Type>) {                 \
+    asm(load " %q0, [%1]" : "=w"(wide) : "l"(&x), "m"(x)); \
+  }
+  EDGEKERN_EXTEND(int8_t, "vldrb.s32")
+  EDGEKERN_EXTEND(uint8_t, "vldrb.u32")
+  EDGEKERN_EXTEND(int16_t, "vldrh.s32")
+  EDGEKERN_EXTEND(uint16_t, "vldrh.u32")
+#undef EDGEKERN_EXTEND
+  return Vec<int32_t, N>::from_raw(wide);
+}
+
+template <typename T, int N>
+EDGEKERN_INLINE Vec<T, N> shorten(Vec<int32_t, N> x) {
+  Vec<T, N> narrow;
+  if constexpr (sizeof(T) == 1) {
+    asm("vstrb.32 %q1, [%2]" : "=m"(narrow) : "w"(x.raw), "l"(&narrow));
+  } else {
+    asm("vstrh.32 %q1, [%2]" : "=m"(narrow) : "w"(x.raw), "l"(&narrow));
+  }
+  return narrow;
+}
+
 #else
 
 inline constexpr bool kHasInstructions = false;

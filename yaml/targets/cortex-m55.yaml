@@ -1,5 +1,5 @@
 edgekern_format: 1
-isa: generic
+isa: helium
 extensions: [dsp, helium]
 processor: arm
 flags: [-mcpu=cortex-m55, -mthumb, -mfloat-abi=hard]

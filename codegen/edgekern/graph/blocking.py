@@ -57,7 +57,7 @@ def ranked_tiles(rows: int, depth: int, columns: int, target: Target) -> list[tu
         for high in range(1, min(rows, _MOST_ROWS) + 1)
         for wide in range(1, most_vectors + 1)
         # The sums, a line of the panel, a factor, and one more, without which compilers spill.
-        if high * wide + (wide if high > 1 else 1) + 2 <= target.registers
+        if high * wide + (wide if high > 1 else 1) + 2 * target.factor_registers <= target.registers
     ]
     return sorted(tiles, key=lambda tile: _product_cycles(rows, depth, columns, tile, lanes))
 

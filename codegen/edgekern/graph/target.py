@@ -5,7 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 # For each instruction set of kernels/simd/: floats in a vector, and vector registers.
-VECTORS = {"generic": (1, 16), "avx2": (8, 16), "avx512": (16, 32), "neon": (4, 32)}
+VECTORS = {
+    "generic": (1, 16),
+    "avx2": (8, 16),
+    "avx512": (16, 32),
+    "neon": (4, 32),
+    "helium": (4, 8),
+}
 
 
 # Instructions beyond those of the `isa`, which kernels may use.
@@ -57,3 +63,13 @@ class Target:
     @property
     def registers(self) -> int:
         return VECTORS[self.isa][1]
+
+    @property
+    def can_shuffle(self) -> bool:
+        """Whether moving lanes about is cheap."""
+        return self.lanes > 1 and self.isa != "helium"
+
+    @property
+    def factor_registers(self) -> int:
+        """How many vector registers it takes to multiply by a scalar."""
+        return int(self.isa != "helium")

@@ -31,7 +31,7 @@ __attribute__((noinline)) void multiply_tile_of(const Tile& tile) {
     for (int j = 0; j < Vectors; ++j) b[j] = Floats::load(panel + j * kLanes);
     EDGEKERN_UNROLL
     for (int i = 0; i < Rows; ++i) {
-      const Floats factor = a[row_offsets[i]];
+      const float factor = a[row_offsets[i]];
       EDGEKERN_UNROLL
       for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, b[j], sums[i][j]);
     }

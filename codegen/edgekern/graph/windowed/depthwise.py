@@ -62,7 +62,7 @@ def depthwise_plans(g: Geometry, target: Target, *, by_rows: bool) -> Iterator[D
     for height in range(1, min(g.y.output, 2 if by_rows else 12) + 1):
         # Besides the sums: an input, and the weights that a row of inputs meets.
         weights = min(parts_of(g.y.taps, g.y.stride), height) * g.x.taps
-        room = min(target.registers - 2 - min(weights, 6), 16)
+        room = min(target.registers - 2 - min(weights, 6, target.registers // 2 - 2), 16)
         for width in range(1, min(g.x.output, room // height) + 1):
             spans = g.y.span(height), g.x.span(width)
             if (

@@ -136,7 +136,7 @@ def direct_plans(geometry: Geometry, target: Target, *, by_rows: bool) -> Iterat
     """With `by_rows`, those that can read from a ring of rows, and write to one."""
     g = geometry if by_rows else geometry.flattened()
     is_staged = g.y.is_padded or g.x.is_padded or (by_rows and g.y.taps > 1)
-    can_pair = target.lanes > 1 and _run(g) > 1 and (g.planes == 1 or g.x.dilation == 1)
+    can_pair = target.can_shuffle and _run(g) > 1 and (g.planes == 1 or g.x.dilation == 1)
     for depth in (1, 2) if can_pair else (1,):
         most = g.x.output * (1 if by_rows else g.y.output)
         for pixels, vectors in register_tiles(target, most, g.outputs // g.groups * depth):

@@ -76,7 +76,9 @@ class ConvolutionPlan(Plan):
 def register_tiles(target: Target, most_rows: int, columns: int) -> Iterator[tuple[int, int]]:
     """The rows and vectors of each tile worth trying on a matrix of that size."""
     for vectors in range(1, min(parts_of(columns, target.lanes), 6) + 1):
-        fitting = min((target.registers - vectors - 1) // vectors, most_rows, 16)
+        fitting = min(
+            (target.registers - vectors - target.factor_registers) // vectors, most_rows, 16
+        )
         yield from ((rows, vectors) for rows in range(fitting, fitting // 2, -1))
 
 
