@@ -114,9 +114,9 @@ class Direct(ConvolutionPlan):
             traffic += (tiles - turns) * panel / L3_RATE
         traffic += bands * (self.panels - 1) * band / _rate(band + panel, target)
         copying = bands * self.scratch_floats * (1 / target.lanes + FLOAT_BYTES / L2_RATE)
-        return (
-            sweeps.cycles(target) + tiles * ends + traffic / 8 + copying + self.scratch_floats / 4
-        )
+        # Scratch counts, to keep it small, and in proportion to the arithmetic.
+        room = 4 * self.scratch_floats / target.lanes
+        return sweeps.cycles(target) + tiles * ends + traffic / 8 + copying + room
 
     def pack(self, weight: Array, bias: Array) -> Array:
         g = self.geometry

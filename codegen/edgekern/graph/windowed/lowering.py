@@ -22,7 +22,7 @@ def is_image_call(call: Call, image: Tensor) -> bool:
 def convolution_axes(call: Call) -> tuple[Axis, ...] | None:
     arguments = call.arguments
     image, weight, bias = arguments["input"], arguments["weight"], arguments["bias"]
-    if not is_image_call(call, image) or arguments["transposed"]:
+    if not is_image_call(call, image) or arguments["transposed"] or weight.rank != image.rank:
         return None
     spacing = arguments["stride"], arguments["dilation"], arguments["padding"]
     axes = _axes_of(image, call.output, weight.shape[2:], *spacing)
