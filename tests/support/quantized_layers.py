@@ -122,7 +122,8 @@ class Branches(nn.Module):
 def branches(shape):
     parts = conv(shape, 5, 3, 1, 1), conv(shape, 8, 1), depthwise(shape, 3, 1, 1)
     joined = Branches(*(part.function for part in parts), nn.AvgPool2d(3, 1, 1))
-    return Layer(joined, shape)
+    # This pool changes nothing, but wants its input channels-last.
+    return Layer(nn.Sequential(joined, nn.MaxPool2d(1)), shape)
 
 
 def after_quantizing(layer):

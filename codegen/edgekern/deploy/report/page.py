@@ -10,6 +10,7 @@ from edgekern.deploy.build import Built
 from edgekern.deploy.compiler import Compiled
 from edgekern.deploy.image import Image
 from edgekern.deploy.report import picture
+from edgekern.deploy.report.floats import is_quantized, why_float
 from edgekern.deploy.report.steps import describe_steps
 from edgekern.errors import printable
 
@@ -41,12 +42,17 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["grouped"] = "{:,}".format
+    disabled = frozenset(compiled.job.options.disabled_passes)
+    reasons = ((step, why_float(node, disabled)) for node, step in steps.items())
     code = {step.function: step.code_bytes or 0 for step in steps.values()}
     return environment.get_template("page.html.jinja").render(
         title=PurePath(compiled.job.model).name,
         compiled=compiled,
         methods=methods,
-        fallbacks=[step for step in steps.values() if step.fallback],
+        fallbacks=[(step, step.fallback) for step in steps.values() if step.fallback],
+        floats=[(step, why) for step, why in reasons if why]
+        if is_quantized(compiled.model)
+        else None,
         code_bytes=sum(code.values()) if built else None,
         picture=picture,
     )

@@ -28,14 +28,21 @@ from edgekern.graph.values import Tensor
 from edgekern.ir.types import DType
 from edgekern.model import ScalarType
 
-_LAYERS: dict[str, Callable[[Site], Tensor]] = {
+
+def _add(site: Site) -> Tensor:
+    with suppress(StaysFloat):
+        return products.linear_and_bias(site)
+    return elementwise.sum_of_two(site)
+
+
+LAYERS: dict[str, Callable[[Site], Tensor]] = {
     "aten::convolution.out": products.convolution,
     **dict.fromkeys(products.LINEAR, products.linear),
     "aten::max_pool2d_with_indices.out": pools.max_pool,
     "aten::avg_pool2d.out": pools.average_pool,
     "aten::_adaptive_avg_pool2d.out": pools.adaptive_average_pool,
     "aten::mean.out": pools.mean,
-    "aten::add.out": elementwise.sum_of_two,
+    "aten::add.out": _add,
     "aten::sub.out": elementwise.sum_of_two,
     "aten::mul.out": elementwise.product_of_two,
 }
@@ -92,10 +99,10 @@ class Lowering:
             return self._moved(move, q, origins)
         with suppress(StaysFloat):
             return self._looked_up(tensor, q, origins)
-        call = needed(self.trace.call(tensor, *_LAYERS))
+        call = needed(self.trace.call(tensor, *LAYERS))
         builder = Builder(self._setting, (*call.origins, *origins), self.nodes)
         site = Site(call, q, self.trace, builder, self._operand, self._codes_of)
-        return _LAYERS[call.operator](site)
+        return LAYERS[call.operator](site)
 
     def _looked_up(self, tensor: Tensor, q: Quantization, origins: Origins) -> Tensor:
         source, reals = tabulate(tensor, self.trace, self._operand)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
 from edgekern.graph.builder import Builder
+from edgekern.graph.calls import Call
 from edgekern.graph.integer.arithmetic import LOWEST, requantization
 from edgekern.graph.integer.nodes import IntegerConvolution
 from edgekern.graph.integer.site import Operand, Site, StaysFloat, codes_like, needed
@@ -18,6 +20,7 @@ from edgekern.graph.windowed.lowering import convolution_axes
 # The names of the input, the weights and the bias.
 LINEAR = {
     "aten::mm.out": ("self", "mat2", ""),
+    "aten::bmm.out": ("self", "mat2", ""),
     "aten::addmm.out": ("mat1", "mat2", "self"),
     "aten::linear.out": ("input", "weight", "bias"),
 }
@@ -33,27 +36,50 @@ def convolution(site: Site) -> Tensor:
 
 
 def linear(site: Site) -> Tensor:
-    call = site.call
+    return _linear(site, site.call, None)
+
+
+def linear_and_bias(site: Site) -> Tensor:
+    """Export makes an add of the bias, if a layer's input is not contiguous."""
+    arguments = site.call.arguments
+    if site.call.output.shape != arguments["self"].shape or arguments["alpha"] != 1:
+        raise StaysFloat
+    product = needed(site.trace.call(site.trace.before_reshapes(arguments["self"]), *LINEAR))
+    builder = replace(site.builder, origins=site.origins(product.origins))
+    return _linear(replace(site, builder=builder), product, arguments["other"])
+
+
+def _linear(site: Site, call: Call, added_later: Tensor | None) -> Tensor:
     left, right, added = (call.arguments.get(name) for name in LINEAR[call.operator])
     assert left
     assert right
-    weights, alpha = needed(site.trace.weights(right)), call.arguments.get("alpha", 1)
-    codes, scales = weights.codes, weights.scales * alpha
-    if call.operator != "aten::linear.out":
-        codes, scales = codes.T, scales.T
-    if right.rank != 2 or left.shape[-1:] != codes.shape[1:] or not left.numel:
+    weights = _matrix(call, needed(site.trace.weights(right)), left)
+    outputs, rows = len(weights.codes), prod(left.shape[:-1])
+    if left.shape[-1:] != weights.codes.shape[1:] or call.output.shape != (
+        *left.shape[:-1],
+        outputs,
+    ):
         raise StaysFloat
-    if call.output.shape != (*left.shape[:-1], len(codes)):
-        raise StaysFloat
-    bias = _bias(site, added, len(codes)) * call.arguments.get("beta", 1)
-    source, rows = site.operand(left), prod(left.shape[:-1])
-    views = Builder(site.builder.setting, (), site.builder.nodes)
+    bias = _bias(site, added, outputs) * call.arguments.get("beta", 1)
+    source, views = site.operand(left), Builder(site.builder.setting, (), site.builder.nodes)
     if left.rank != 2:
-        matrix = views.view(source.codes, (rows, left.shape[-1]))
-        source = Operand(matrix, source.quantization, source.origins)
-    output = codes_like(call.output, (rows, len(codes)))
-    _add(site, source, Weights(codes, scales, weights.origins), bias, output, ())
-    return output if left.rank == 2 else views.view(output, call.output.shape)
+        source = replace(source, codes=views.view(source.codes, (rows, left.shape[-1])))
+    output, shape = codes_like(call.output, (rows, outputs)), site.call.output.shape
+    _add(site, source, weights, bias + _bias(site, added_later, outputs), output, ())
+    return output if output.shape == shape else views.view(output, shape)
+
+
+def _matrix(call: Call, weights: Weights, left: Tensor) -> Weights:
+    """[outputs, inputs]. A batch must repeat one matrix."""
+    codes, scales = weights.codes, weights.scales * call.arguments.get("alpha", 1)
+    if call.operator == "aten::bmm.out" and codes.shape[:-2] == left.shape[:-2] != ():
+        if (codes != codes[0]).any() or (scales != scales[0]).any():
+            raise StaysFloat
+        codes, scales = codes[0], scales[0]
+    if codes.ndim != 2:
+        raise StaysFloat
+    is_transposed = call.operator != "aten::linear.out"
+    return Weights(*((codes.T, scales.T) if is_transposed else (codes, scales)), weights.origins)
 
 
 def _bias(site: Site, bias: Tensor | None, outputs: int) -> Array:

@@ -16,7 +16,7 @@ from edgekern.graph.fused.terms import Literal, Load
 from edgekern.graph.graph import Graph
 from edgekern.graph.integer.arithmetic import HIGHEST, LOWEST, Quantization
 from edgekern.graph.node import Origin
-from edgekern.graph.tracing import plain_call
+from edgekern.graph.tracing import Tracer, plain_call
 from edgekern.graph.values import Array, Tensor
 from edgekern.model import ScalarType
 
@@ -35,14 +35,18 @@ class Weights:
 
 class Trace:
     def __init__(self, graph: Graph) -> None:
-        self._producers = graph.producers()
-        self._readers = graph.readers()
+        self._tracer = Tracer(graph)
+        self._producers, self._readers = self._tracer.producers, self._tracer.readers
         self._loops: dict[Tensor, Loop | None] = {}
 
     def call(self, tensor: Tensor, *operators: str) -> Call | None:
         """The call of one of these that gives it, unless another of its outputs is needed."""
         call = plain_call(self._producers.get(tensor), *operators)
         return call if call and not any(self._readers[v] for v in call.outputs[1:]) else None
+
+    def before_reshapes(self, tensor: Tensor) -> Tensor:
+        """Of those that keep the last dimension."""
+        return self._tracer.before_reshapes(tensor, 1, [])
 
     def loop(self, tensor: Tensor) -> Loop | None:
         """What gives it, if that has the form of a loop."""

@@ -10,6 +10,7 @@ from edgekern.graph.integer.elementwise import with_other_sign
 from edgekern.graph.integer.lowering import Lowering
 from edgekern.graph.integer.nodes import OverPixels, Quantize
 from edgekern.graph.integer.trace import SHIFTS, Trace, quantization_of
+from edgekern.graph.integer.unfused import unfused
 from edgekern.graph.passes.dead_code import remove_dead_code
 from edgekern.graph.setting import Setting
 from edgekern.graph.tracing import plain_call
@@ -20,6 +21,7 @@ _LARGEST_EXPANDED = 256
 
 
 def lower_to_integers(graph: Graph, setting: Setting) -> None:
+    graph.nodes = [new for node in graph.nodes for new in unfused(node, setting)]
     lowering = Lowering(graph, setting)
     for node in graph.nodes:
         call = plain_call(node, *QUANTIZE)
