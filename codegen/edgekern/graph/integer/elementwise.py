@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,14 @@ from edgekern.ir.types import DType
 ALL_CODES = np.arange(LOWEST, -LOWEST).astype(np.int8)
 
 _shift = partial(apply, Opcode.SHR)
+
+
+@dataclass(eq=False, kw_only=True)
+class Clamp(Loop):
+    """It only narrows the bounds of codes."""
+
+    low: int
+    high: int
 
 
 def sum_of_two(site: Site) -> Tensor:
@@ -61,12 +70,12 @@ def look_up(source: Operand, table: Array, origins: tuple[Origin, ...]) -> Loop 
         return None
     value, low, high = _wide(codes, codes.shape), int(after.min()), int(after.max())
     if np.array_equal(before.clip(low, high), after):
-        value = _clamp(value, low, high)
-    else:
-        place = cast(add(value, -LOWEST), DType.INT64)
-        index = Checked(DType.INT64, (place,), len(table), "a code is outside its table")
-        value = Load(DType.INT8, (index,), Tensor.constant("table", table), (Affine(),), (0,))
-    return _loop(codes_like(codes), value, origins)
+        loop = _loop(codes_like(codes), _clamp(value, low, high), origins)
+        return Clamp(outputs=loop.outputs, origins=origins, nests=loop.nests, low=low, high=high)
+    place = cast(add(value, -LOWEST), DType.INT64)
+    index = Checked(DType.INT64, (place,), len(table), "a code is outside its table")
+    entry = Load(DType.INT8, (index,), Tensor.constant("table", table), (Affine(),), (0,))
+    return _loop(codes_like(codes), entry, origins)
 
 
 def with_other_sign(source: Tensor, output: Tensor) -> Loop:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
@@ -28,6 +28,10 @@ class IntegerNode(Node):
     @property
     def kernel(self) -> str:
         return f"{self.title}: {self.routine.summary}" if self.routine else self.title
+
+    def narrow(self, low: int, high: int) -> None:
+        """Sets the bounds of its codes."""
+        raise NotImplementedError
 
     def adopt(self, routine: Routine) -> None:
         self.routine = routine
@@ -114,6 +118,9 @@ class IntegerConvolution(OverPixels):
         kind = "depthwise " * self.geometry.is_depthwise + "pointwise " * self.is_pointwise
         return f"int8 {kind}convolution"
 
+    def narrow(self, low: int, high: int) -> None:
+        self.requantization = replace(self.requantization, low=low, high=high)
+
 
 @dataclass(eq=False, kw_only=True)
 class IntegerPool(OverPixels):
@@ -135,6 +142,12 @@ class IntegerPool(OverPixels):
     def title(self) -> str:
         return f"int8 {'average' if self.requantization else 'max'} pool"
 
+    def narrow(self, low: int, high: int) -> None:
+        self.low, self.high = low, high
+        self.requantization = self.requantization and replace(
+            self.requantization, low=low, high=high
+        )
+
 
 @dataclass(eq=False, kw_only=True)
 class IntegerAdd(IntegerNode):
@@ -145,6 +158,9 @@ class IntegerAdd(IntegerNode):
     @property
     def title(self) -> str:
         return "int8 add"
+
+    def narrow(self, low: int, high: int) -> None:
+        self.addition = replace(self.addition, low=low, high=high)
 
     def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
         return self.inputs[0].order
@@ -164,6 +180,9 @@ class Quantize(IntegerNode):
     @property
     def title(self) -> str:
         return "quantize"
+
+    def narrow(self, low: int, high: int) -> None:
+        self.quantization = replace(self.quantization, low=low, high=high)
 
     @property
     def planes(self) -> int:

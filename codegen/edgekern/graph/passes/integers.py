@@ -6,9 +6,9 @@ from edgekern.graph.decompositions import decomposed
 from edgekern.graph.decompositions.quantized import QUANTIZE
 from edgekern.graph.fused.loop import copy_loop
 from edgekern.graph.graph import Graph
-from edgekern.graph.integer.elementwise import with_other_sign
+from edgekern.graph.integer.elementwise import Clamp, with_other_sign
 from edgekern.graph.integer.lowering import Lowering
-from edgekern.graph.integer.nodes import OverPixels, Quantize
+from edgekern.graph.integer.nodes import IntegerNode, OverPixels, Quantize
 from edgekern.graph.integer.trace import SHIFTS, Trace, quantization_of
 from edgekern.graph.integer.unfused import unfused
 from edgekern.graph.passes.dead_code import remove_dead_code
@@ -34,8 +34,25 @@ def lower_to_integers(graph: Graph, setting: Setting) -> None:
             lowering.nodes.append(node)
     graph.nodes = lowering.nodes
     remove_dead_code(graph, setting)
+    _absorb_clamps(graph)
     _quantize_to_images(graph)
     _expand_small_constants(graph, lowering.trace)
+
+
+def _absorb_clamps(graph: Graph) -> None:
+    """A quantizer may leave an activation between a pair of its own, with its layer's scale."""
+    producers, readers = graph.producers(), graph.readers()
+    kept = []
+    for node in graph.nodes:
+        if isinstance(node, Clamp) and [len(readers[v]) for v in node.reads()] == [1]:
+            layer = producers.get(node.reads()[0])
+            if isinstance(layer, IntegerNode):
+                layer.narrow(node.low, node.high)
+                layer.outputs, layer.origins = node.outputs, (*layer.origins, *node.origins)
+                producers[node.output] = layer
+                continue
+        kept.append(node)
+    graph.nodes = kept
 
 
 def _quantize_to_images(graph: Graph) -> None:

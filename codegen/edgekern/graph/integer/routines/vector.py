@@ -89,7 +89,7 @@ def _convolution(node: IntegerConvolution, products: _Products) -> Routine:
     rescales = np.tile(_rescales(node, products), joined).reshape(3, g.groups, -1)
     staging, scratch = _staging(node, products, 1)
     return Routine(
-        f"{rows * columns} pixels by {vectors * lanes} channels",
+        f"tiles of {rows * columns} x {vectors * lanes}",
         "vector/convolution.h",
         "vector::convolution",
         {"weights": np.concatenate(panels), "rescales": _by_vector(padded(rescales, lanes), lanes)},
