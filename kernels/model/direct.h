@@ -180,7 +180,7 @@ class Direct {
       EDGEKERN_KEEP_LOOP
       for (ptrdiff_t middle = 0; middle < kMiddle.count; ++middle) {
         const ptrdiff_t run = outer * kOuter.stride + middle * kMiddle.stride;
-        EDGEKERN_KEEP_LOOP
+        EDGEKERN_UNROLL_TERMS
         for (ptrdiff_t inner = 0; inner + kDepth <= kInner.count; inner += kDepth) {
           add_line<kDepth>(tile, origins, run + inner * kInner.stride, line += Sums::kWidth);
           prefetcher.advance();

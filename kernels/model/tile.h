@@ -8,6 +8,12 @@
 
 #define EDGEKERN_UNROLL_TILE _Pragma("GCC unroll 32")
 #define EDGEKERN_KEEP_LOOP _Pragma("GCC unroll 1")
+// For the loop over a tile's terms. Helium's tiles are so small that counting them would show.
+#if defined(EDGEKERN_SIMD_HELIUM) && !defined(EDGEKERN_FOR_SIZE)
+#define EDGEKERN_UNROLL_TERMS _Pragma("GCC unroll 4")
+#else
+#define EDGEKERN_UNROLL_TERMS EDGEKERN_KEEP_LOOP
+#endif
 
 namespace edgekern::model {
 inline namespace EDGEKERN_SIMD_ISA {

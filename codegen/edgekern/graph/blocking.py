@@ -31,9 +31,13 @@ def _pieces(total: int, piece: int) -> list[tuple[int, int]]:
 
 
 def _product_cycles(
-    rows: int, depth: int, columns: int, tile: tuple[int, int], lanes: int
+    rows: int, depth: int, columns: int, tile: tuple[int, int], target: Target
 ) -> float:
+    lanes = target.lanes
+
     def cycles(high: int, wide: int) -> float:
+        if target.is_single_issue:
+            return depth * (high * wide + high + wide + 1) + _TILE_OVERHEAD
         fetching = wide * lanes / _FLOATS_FROM_L2
         limits = (high * wide / _MULTIPLY_ADDS, (high + wide) / _LOADS, fetching, _LATENCY)
         # A soft maximum: the nearer another limit is to the worst, the more it gets in the way.
@@ -59,14 +63,14 @@ def ranked_tiles(rows: int, depth: int, columns: int, target: Target) -> list[tu
         # The sums, a line of the panel, a factor, and one more, without which compilers spill.
         if high * wide + (wide if high > 1 else 1) + 2 * target.factor_registers <= target.registers
     ]
-    return sorted(tiles, key=lambda tile: _product_cycles(rows, depth, columns, tile, lanes))
+    return sorted(tiles, key=lambda tile: _product_cycles(rows, depth, columns, tile, target))
 
 
 def blockings(node: Matmul, target: Target, weight_bytes: int) -> list[Blocking]:
     """One for each tile, the fastest first. `weight_bytes` are those of the whole graph."""
     sizes = (node.rows, node.depth, node.columns)
     tiles = ranked_tiles(*sizes, target)
-    cycles = node.batch * _product_cycles(*sizes, tiles[0], target.lanes)
+    cycles = node.batch * _product_cycles(*sizes, tiles[0], target)
     parts = max(1, int(cycles) // CYCLES_PER_THREAD)
     return [
         _blocking(node, target, high, wide * target.lanes, parts, weight_bytes)

@@ -65,6 +65,11 @@ class Target:
         return VECTORS[self.isa][1]
 
     @property
+    def is_single_issue(self) -> bool:
+        """Whether a tile costs just its vector instructions, loads included."""
+        return self.isa == "helium"
+
+    @property
     def can_shuffle(self) -> bool:
         """Whether moving lanes about is cheap."""
         return self.lanes > 1 and self.isa != "helium"

@@ -17,7 +17,6 @@ from edgekern.graph.integer.nodes import (
     Quantize,
 )
 from edgekern.graph.target import Target
-from edgekern.graph.values import Tensor
 
 
 @kernel_source.register
@@ -31,7 +30,7 @@ def _(node: IntegerNode, target: Target) -> KernelSource:
         name, common = _assembly_function(routine.inner)
         layer += constants("auto", {"kInner": name})
     inputs = {f"in{i}": tensor for i, tensor in enumerate(node.inputs)}
-    workspace = {"workspace": value for value in node.outputs[1:] if isinstance(value, Tensor)}
+    workspace = {"workspace": node.workspace} if node.workspace else {}
     operands = {**inputs, **node.constants, **workspace, "out": node.output}
     return KernelSource(
         node.title,

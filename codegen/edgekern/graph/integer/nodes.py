@@ -33,6 +33,11 @@ class IntegerNode(Node):
         """Sets the bounds of its codes."""
         raise NotImplementedError
 
+    @property
+    def workspace(self) -> Tensor | None:
+        """The routine's. It is a second output, which nothing reads."""
+        return next((value for value in self.outputs[1:] if isinstance(value, Tensor)), None)
+
     def adopt(self, routine: Routine) -> None:
         self.routine = routine
         self.constants = {name: Tensor.constant(name, data) for name, data in routine.data.items()}

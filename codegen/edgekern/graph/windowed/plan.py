@@ -96,6 +96,8 @@ class Sweeps:
 
     def cycles(self, target: Target) -> float:
         rows, vectors, width = self.rows, self.vectors, self.vectors * target.lanes
+        if target.is_single_issue:
+            return self.lines * self.tiles * (rows * vectors + rows + vectors + 1)
         # For two rows, compilers load each weight twice rather than keep it.
         loads = rows + vectors * (rows if rows <= 2 else 1)
         # What overlaps in theory still gets in the way a little.
