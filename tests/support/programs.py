@@ -42,8 +42,6 @@ class PlannedTensor:
     sizes: tuple
     dim_order: tuple
     dynamic: bool
-    # The bytes of a constant.
-    data: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,10 @@ class Backend:
     name: str
 
 
-def tensor(dtype="Float", sizes=(2, 3), dim_order=None, *, dynamic=False, data=None):
+def tensor(dtype="Float", sizes=(2, 3), dim_order=None, *, dynamic=False):
     dtype = ScalarType.parse(dtype) if isinstance(dtype, str) else dtype
     dim_order = range(len(sizes)) if dim_order is None else dim_order
-    return PlannedTensor(dtype, tuple(sizes), tuple(dim_order), dynamic, data)
+    return PlannedTensor(dtype, tuple(sizes), tuple(dim_order), dynamic)
 
 
 def call(operator, *arguments, outs=1):
@@ -82,14 +80,11 @@ def write_program(path, calls, *, inputs=(), outputs=()):
     return path
 
 
-def program_tables(calls, *, inputs=(), outputs=(), constants=None):
-    """What `write_program` encodes, as flatc's JSON, for a test that wants to alter it first.
-
-    The data of constant tensors is appended to `constants`, and numbered from 1.
-    """
+def program_tables(calls, *, inputs=(), outputs=()):
+    """What `write_program` encodes, as flatc's JSON, for a test that wants to alter it first."""
     methods = calls if isinstance(calls, dict) else {"forward": calls}
     return {
-        "execution_plan": [_Plan(constants).build(*m, inputs, outputs) for m in methods.items()],
+        "execution_plan": [_Plan().build(*method, inputs, outputs) for method in methods.items()],
         "backend_delegate_data": [{"data": []}],
         "segments": [{"offset": 0, "size": 0}],
         "constant_segment": {"segment_index": 0, "offsets": [0]},
@@ -142,8 +137,7 @@ def export_program(path, methods, *, dynamic_shapes=None, partitioner=None, gett
 class _Plan:
     """Builds one method, giving each tensor its own place in one planned buffer."""
 
-    def __init__(self, constants):
-        self.constants = constants
+    def __init__(self):
         self.values = []
         self.tensors = {}
         self.operators = {}
@@ -204,20 +198,17 @@ class _Plan:
         return "TensorList" if PlannedTensor in kinds else "IntList", self._indices(items)
 
     def _tensor(self, value):
-        fields = {
-            "scalar_type": int(value.dtype),
-            "sizes": list(value.sizes),
-            "dim_order": list(value.dim_order),
-            "shape_dynamism": int(value.dynamic),
-        }
-        if value.data is not None:
-            self.constants.append(value.data)
-            return fields | {"data_buffer_idx": len(self.constants)}
         offset = self.planned_bytes
         self.planned_bytes += _aligned(math.prod(value.sizes) * value.dtype.itemsize)
         high, low = divmod(offset, 2**32)
         place = {"memory_id": 1, "memory_offset_low": low, "memory_offset_high": high}
-        return fields | {"allocation_info": place}
+        return {
+            "scalar_type": int(value.dtype),
+            "sizes": list(value.sizes),
+            "dim_order": list(value.dim_order),
+            "shape_dynamism": int(value.dynamic),
+            "allocation_info": place,
+        }
 
 
 def _aligned(size):
