@@ -77,7 +77,7 @@ OTHERS = {
     "big_from_small": (lambda x: x[0, 0] + ROW[:, None, None] * ROW[:, None] * ROW.repeat(24), X),
     "small_from_big": (lambda x: x + torch.ones(2000, 24).tril().sum(0), X),
     "between_convolutions": (lambda x: conv(F.pad(conv(x).softmax(1), (1, 1, 1, 1))), IMAGE),
-    "cache": (lambda x: torch.index_put(x.exp(), [TOKENS], ROW), X),
+    "scattered": (lambda x: torch.index_put(x.exp(), [TOKENS, TOKENS], ROW[:3]), X),
     "long_chain": (long_chain, X),
 }
 
@@ -129,8 +129,8 @@ def test_channels_stay_last_between_convolutions(steps):
         assert loop.output.base.lies_as(channels_last(4))
 
 
-def test_a_cache_is_updated_where_it_lies(steps):
-    _, update = steps["cache"]
+def test_a_tensor_is_updated_where_it_lies(steps):
+    _, update = steps["scattered"]
     assert update.operator == "aten::index_put_"
 
 
@@ -152,6 +152,20 @@ def test_fusion_stops_at_a_kernel_of_the_user(tmp_path):
     assert [call.kernel for call in own["forward"]] == ["own::native::relu"]
     assert own["forward"][0].arguments["self"].lies_as((0, 1))
     assert len(own["constant"]) == 2
+
+
+def test_the_steps_of_an_unrolled_rnn_share_their_code(tmp_path):
+    def rnn(x):
+        state = ROW[None]
+        for row in x.split(1):
+            state = ((state @ WEIGHT + row).softmax(1) * row).tanh()
+        return state
+
+    result = compiled(
+        write_recordings(tmp_path / "rnn.pte", {"forward": record(rnn, X.repeat(4, 1))})
+    )
+    assert len(result.functions) >= 20
+    assert len({function.name for function in result.functions.values()}) <= 4
 
 
 def test_equal_layers_share_their_code(tmp_path):

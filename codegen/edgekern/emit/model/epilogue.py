@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from textwrap import indent
@@ -45,6 +45,8 @@ class EpilogueSource:
 def epilogue_source(node: WithEpilogue) -> EpilogueSource:
     """For a node without an epilogue, the functor gives the sums back."""
     epilogue = node.epilogue
+    if epilogue:
+        epilogue = replace(epilogue, value=terms.rebased(epilogue.value)[0])
     names = {t: f"epilogue{i}" for i, t in enumerate(epilogue.operands if epilogue else ())}
     code, result = Code(Names()), "sum"
     if epilogue:

@@ -29,7 +29,8 @@ _ACCUMULATORS = 4
 
 @kernel_source.register
 def _(loop: Loop, target: Target) -> KernelSource:
-    sources = dict.fromkeys(load.tensor for load in loop.loads())
+    plans = loop.plans()
+    sources = dict.fromkeys(load.tensor for p in plans for load in terms.loads(p.nest.value))
     names = {tensor: f"in{i}" for i, tensor in enumerate(sources)}
     can_fail = any(isinstance(t, Checked) for nest in loop.nests for t in terms.walk(nest.value))
     code = Code(Names())
@@ -37,7 +38,6 @@ def _(loop: Loop, target: Target) -> KernelSource:
     if can_fail:
         code.do("const char* message = nullptr;")
         code.do("const char** const failure = &message;")
-    plans = loop.plans()
     for plan in plans:
         _NestWriter(plan, target.lanes).write(code, names)
     if can_fail:

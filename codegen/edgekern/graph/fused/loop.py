@@ -65,7 +65,8 @@ class Loop(Node):
         return True
 
     def plans(self) -> list[Plan]:
-        return [plan(nest, self.output) for nest in self.nests]
+        pairs = zip(self.nests, terms.rebased(*(nest.value for nest in self.nests)), strict=True)
+        return [plan(replace(nest, value=value), self.output) for nest, value in pairs]
 
     def overwritable(self) -> list[Tensor]:
         in_step: dict[Tensor, bool] = {}

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from operator import mul
 
 from edgekern.graph.fused.affine import Affine, Index, address
-from edgekern.graph.values import Tensor
+from edgekern.graph.values import Tensor, Window
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType
 
@@ -174,6 +175,29 @@ def moved(root: Term, positions: Sequence[Affine]) -> Term:
         return term
 
     return rewritten(root, move)
+
+
+def rebased(*roots: Term) -> list[Term]:
+    """Each tensor gives way to a window that starts where its loads do.
+
+    So steps that read different slices alike, as those of an unrolled RNN do, share their code.
+    """
+    starts: dict[Tensor, list[int]] = {}
+    for load in (term for term in walk(*roots) if isinstance(term, Load)):
+        own = [each.offset for each in load.index]
+        starts[load.tensor] = [*map(min, own, starts.get(load.tensor, own))]
+    windows = {}
+    for tensor, start in starts.items():
+        offset = tensor.offset + sum(map(mul, start, tensor.strides))
+        windows[tensor] = replace(tensor, window=Window(tensor.base, offset, tensor.strides))
+
+    def change(term: Term) -> Term:
+        if not isinstance(term, Load):
+            return term
+        index = (each + -first for each, first in zip(term.index, starts[term.tensor], strict=True))
+        return replace(term, tensor=windows[term.tensor], index=(*index,))
+
+    return [rewritten(root, change) for root in roots]
 
 
 def addresses(root: Term) -> list[Affine]:
