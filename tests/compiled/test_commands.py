@@ -46,6 +46,12 @@ def test_other_targets(network, tmp_path, target):
     assert run_model(network, tmp_path, "--target", target)["target"] == target
 
 
+@pytest.mark.parametrize("stem", ["all", "runner", "edgekern_runtime"])
+def test_a_file_named_as_a_cmake_target_gets_another_name(network, tmp_path, stem):
+    edgekern("compile", shutil.copy(network[0], tmp_path / f"{stem}.pte"), "-o", tmp_path)
+    assert (tmp_path / f"model_{stem}/model.h").exists()
+
+
 def test_a_target_file(network, tmp_path):
     board = write(tmp_path / "board.yaml", "base: generic\nl1_bytes: 4k\nflags: ['-DA=a \"b\"']\n")
     assert run_model(network, tmp_path, "--target", board)["target"] == "board"
@@ -89,7 +95,10 @@ def test_compare_finds_the_first_step_that_differs(network, monkeypatch):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"arr_0": np.zeros((5, 2), "f")}, "arr_0 is float32[5, 2], but input_0 must be float32[2, 5]"),
+        (
+            {"arr_0": np.zeros((5, 2), "f")},
+            "arr_0 is float32[5, 2], but input_0 must be float32[2, 5]",
+        ),
         ({"arr_0": np.zeros((2, 5))}, "arr_0 is float64[2, 5], but input_0 must be float32[2, 5]"),
         ({"x": np.zeros((2, 5), "f")}, "'x' is no input of 'forward', which takes arr_0"),
         ({}, "arr_0 is missing: it is input_0"),

@@ -37,6 +37,9 @@ from edgekern.resolve.routes import merge_libraries
 
 ALL_PASSES = "all"
 
+# A model's name is a CMake target's too. CMake, or the project that `run` builds, has these.
+_TAKEN_TARGETS = frozenset({"all", "clean", "help", "install", "runner", "harness"})
+
 
 @dataclass(frozen=True)
 class Job:
@@ -73,7 +76,8 @@ class Compiled:
 
 def default_name(model: str) -> str:
     name = re.sub(r"[\W_]+", "_", Path(model).stem, flags=re.ASCII).strip("_")[:64]
-    is_usable = name[:1].isalpha() and names.is_usable_globally(name) and name != "edgekern"
+    is_taken = name in _TAKEN_TARGETS or name.partition("_")[0] == "edgekern"
+    is_usable = name[:1].isalpha() and names.is_usable_globally(name) and not is_taken
     return name if is_usable else f"model_{name}".strip("_")
 
 
@@ -87,10 +91,7 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
     library.refuse_unknown_operators(plan, setting, job.options)
 
-    model = _import(job, plan, setting)
-    outputs = (value for node in model.nodes() for value in node.outputs)
-    numbers = {value: n for n, value in enumerate(outputs) if isinstance(value, Tensor)}
-    optimise(model, setting, progress, _dumper(job.options))
+    model, numbers = _within_the_plan(job, plan, setting, progress)
     routes, missing = library.bind_calls(model, plan, report)
     if missing:
         decomposable = {call.operator for call in missing}
@@ -137,16 +138,44 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     )
 
 
-def _import(job: Job, plan: Plan, setting: Setting) -> Model:
+def _optimised(
+    job: Job, plan: Plan, setting: Setting, progress: Callable[[str], None]
+) -> tuple[Model, dict[Tensor, int]]:
+    """With `Compiled.numbers`."""
     data_files = [read_data(path) for path in dict.fromkeys(job.data_files)]
-    return import_model(plan.programs[0], data_files, plan.decisions, setting)
+    model = import_model(plan.programs[0], data_files, plan.decisions, setting)
+    outputs = (value for node in model.nodes() for value in node.outputs)
+    numbers = {value: n for n, value in enumerate(outputs) if isinstance(value, Tensor)}
+    optimise(model, setting, progress, _dumper(job.options))
+    return model, numbers
+
+
+def _within_the_plan(
+    job: Job, plan: Plan, setting: Setting, progress: Callable[[str], None]
+) -> tuple[Model, dict[Tensor, int]]:
+    """Fusion and views keep operands alive for longer. They give way if that takes too much."""
+
+    def size(model: Model) -> int:
+        return plan_arena(model, (), job.target.alignment, reuse=True).activation_bytes
+
+    fast = _optimised(job, plan, setting, progress)
+    planned = max((method.planned_bytes for method in fast[0].methods), default=0)
+    if MEMORY_REUSE in setting.disabled or (fast_size := size(fast[0])) <= planned:
+        return fast
+    frugal = replace(setting, is_frugal=True)
+    if size(_optimised(_without_dumps(job), plan, frugal, progress)[0]) < fast_size:
+        return _optimised(job, plan, frugal, progress)
+    return fast
+
+
+def _without_dumps(job: Job) -> Job:
+    return replace(job, options=replace(job.options, dump_dir=None))
 
 
 def _missing_with_all_passes(job: Job, plan: Plan, setting: Setting) -> set[str]:
     """Trying is the one sure way to know what the passes that are off would have done."""
     setting = replace(setting, disabled=frozenset())
-    model = _import(job, plan, setting)
-    optimise(model, setting, lambda _: None, None)
+    model, _ = _optimised(_without_dumps(job), plan, setting, lambda _: None)
     return {call.operator for call in library.bind_calls(model, plan, Report())[1]}
 
 

@@ -21,6 +21,8 @@ class Setting:
     aten: AtenTable
     # The passes that are turned off.
     disabled: frozenset[str] = frozenset()
+    # Whether to keep a loop or a copy if doing without it would keep more bytes alive.
+    is_frugal: bool = False
 
     def schema(self, operator: str) -> FunctionSchema | None:
         """Of an operator such as "aten::add.out", whether or not a library has a kernel for it."""

@@ -34,12 +34,16 @@ def fuse(graph: Graph, setting: Setting) -> None:
         tried: set[Value] = set()
         # The latest first: once it is in, this loop may be the only reader of an earlier one.
         while waiting := [loops[v] for v in loop.reads() if v in loops and v not in tried]:
-            _, producer = max(waiting, key=lambda entry: entry[0])
+            start, producer = max(waiting, key=lambda entry: entry[0])
             tensor = producer.output
             tried.add(tensor)
             is_alone = readers[tensor] == {loop} and not takes_only_copies
             if not (_is_free(producer) or (is_alone and _pays(producer, loop))):
                 continue
+            if setting.is_frugal and _holds_more(producer, graph):
+                between = (graph.nodes[i] for i in range(start + 1, position))
+                if not absorbed.issuperset(between):
+                    continue
             nests = inlined(producer, loop.nests)
             if nests is None or any(len(terms.walk(n.value)) > _MOST_TERMS for n in nests):
                 continue
@@ -60,6 +64,12 @@ def _is_free(loop: Loop) -> bool:
     """Whether a reader does no more work with it than without."""
     nests = loop.nests
     return len(nests) == 1 and bool(nests[0].copied or isinstance(nests[0].value, Literal))
+
+
+def _holds_more(loop: Loop, graph: Graph) -> bool:
+    """Whether its operands take more of the arena than its output does."""
+    operands = {load.tensor for load in loop.loads()}.difference(graph.inputs)
+    return sum(tensor.nbytes for tensor in operands if tensor.data is None) > loop.output.nbytes
 
 
 def _pays(producer: Loop, reader: Loop) -> bool:

@@ -18,7 +18,7 @@ from edgekern.graph.view import View
 
 
 def make_views(graph: Graph, setting: Setting) -> None:
-    copies = _Copies(graph)
+    copies = _Copies(graph, setting.is_frugal)
     loops = [node for node in graph.nodes if isinstance(node, Loop)]
     # A tensor can move only while there is no window on it. So an outer concatenation comes before
     # an inner one, and both before the views of their parts.
@@ -32,7 +32,8 @@ def make_views(graph: Graph, setting: Setting) -> None:
 
 
 class _Copies:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, is_frugal: bool) -> None:
+        self._is_frugal, self._inputs = is_frugal, set(graph.inputs)
         self._readers = graph.readers()
         self._producers = graph.producers()
         self._bases: set[Tensor] = set()
@@ -44,7 +45,7 @@ class _Copies:
     def read_in_place(self, loop: Loop) -> bool:
         output = loop.output
         load = loop.nests[0].copied if len(loop.nests) == 1 else None
-        if load is None or not self._can_move(output):
+        if load is None or not self._can_move(output) or self._is_wasteful(output, load.tensor):
             return False
         strides = strides_for(loop.nests[0].index, load.address, output.strides)
         if strides is None or not _all_accept(self._readers[output], output, strides):
@@ -77,6 +78,8 @@ class _Copies:
         if load is None or not covers_once(load, nest) or not self._can_move(load.tensor):
             return None
         source, target = load.tensor, address(nest.index, loop.output.strides)
+        if self._is_wasteful(source, loop.output) and not self.is_result(loop.output):
+            return None
         producer = self._producers.get(source)
         if producer is None or not producer.is_static or producer in self.replaced:
             return None
@@ -85,6 +88,11 @@ class _Copies:
             return None
         self._move(source, loop.output, target.offset, strides)
         return source
+
+    def _is_wasteful(self, tensor: Tensor, onto: Tensor) -> bool:
+        """A window keeps all of its base alive."""
+        is_in_arena = onto.base.data is None and onto.base not in self._inputs
+        return self._is_frugal and is_in_arena and onto.base.nbytes > tensor.nbytes
 
     def _can_move(self, tensor: Tensor) -> bool:
         return tensor.window is None and tensor not in self._bases
