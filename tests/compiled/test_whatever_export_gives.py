@@ -12,6 +12,8 @@ from torch._higher_order_ops.scan import scan
 from torch.export import Dim
 
 from edgekern.errors import KernelError
+from edgekern.graph.calls import Call
+from edgekern.graph.put import Put
 from support.compiled import Function, Program, assert_close, compiled
 from support.programs import call, export_program, tensor, write_program
 
@@ -29,6 +31,24 @@ class Cache(nn.Module):
         self.keys[:, position] = key
         self.primed.add_(key.sum((0, 1)))
         return self.keys.view(12, 5) @ self.primed, before
+
+
+class Prefill(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("values", torch.zeros(500, 3))
+
+    def forward(self, positions, rows):
+        self.values[positions] = rows
+        return self.values.sum(0)
+
+
+def puts(x, places):
+    before = x.exp()
+    columns, filled = before.clone(), x.clone()
+    columns[:, places] = x[:2].t()
+    filled[places] = x[0, 0]
+    return torch.index_put(before, [places], x[0]), columns, filled, before
 
 
 def changes_its_input(x, y):
@@ -68,6 +88,17 @@ def counted(x, count):
     return x[:n].sum(0), n
 
 
+def fractions(x, scale, flag):
+    factor = scale.item() * 3 - 1 / x.shape[0]
+    return x * -factor, x + x.shape[0] / 4, factor, flag.item()
+
+
+def repeated(x, count):
+    torch._check(count >= 1)
+    torch._check(count <= 6)
+    return x.sum().expand(count) * 2
+
+
 def cases():
     torch.manual_seed(0)
     rows = Dim("rows", min=2, max=9)
@@ -85,7 +116,10 @@ def cases():
         ),
         "fixed": (Function(lambda x, k, on: x * k if on else x), (randn(3), 2.5, True)),
         "number": (Function(lambda x, k: x + k), (randn(3), 4), ((None, Dim.DYNAMIC),)),
+        "repeated": (Function(repeated), (randn(3), 4), ((None, Dim.DYNAMIC),)),
         "cache": (Cache(), (torch.tensor([0]), randn(2, 1, 5))),
+        "prefill": (Prefill(), (torch.arange(5), randn(5, 3)), ({0: rows}, {0: rows})),
+        "puts": (Function(puts), (randn(5, 5), torch.tensor([-1, 2]))),
         "changes its input": (Function(changes_its_input), (randn(3), randn(3))),
         "layers": (layers, (randn(1, 5, 4),), ({1: rows},)),
         "sizes": (Function(sizes), (randn(5, 4), randn(2, 4)), (({0: rows}, None),)),
@@ -93,6 +127,11 @@ def cases():
         # Export plans a map's input for the example's sizes, whatever the bound.
         "mapped": (Function(mapped), (randn(9, 3), randn(3)), (({0: rows}, None),)),
         "scanned": (Function(scanned), (randn(3), randn(4, 3))),
+        "fractions": (
+            Function(fractions),
+            (randn(5), torch.tensor(0.25), torch.tensor(True)),
+            (({0: rows}, None, None),),
+        ),
         "nonzero": (Function(lambda x: (x > 0).nonzero() * 2), (randn(4, 3),)),
         "counted": (Function(counted), (randn(6, 2), torch.tensor(3))),
     }
@@ -137,12 +176,27 @@ def test_constant_methods(program):
 
 def test_buffers_last_from_call_to_call(program):
     check(program, "cache", *[(torch.tensor([i]), randn(2, 1, 5)) for i in (0, 1, 5, 1)])
+    check(program, "prefill", *[(torch.arange(n, 2 * n), randn(n, 3)) for n in (9, 2, 6)])
+
+
+@pytest.fixture(scope="module")
+def generic(path):
+    return compiled(path, "generic")
+
+
+def test_caches_need_no_copy_and_with_fixed_sizes_no_library(generic):
+    plans = {method.name: plan for method, plan in generic.arena.plans.items()}
+    assert plans["prefill"].size == 0
+    steps = [*plans["cache"].steps, *plans["puts"].steps]
+    assert sum(isinstance(step, Put) for step in steps) == 4
+    assert not any(isinstance(step, Call) for step in steps)
 
 
 def test_sizes_change_from_call_to_call(program):
     check(program, "layers", *[(randn(1, n, 4),) for n in (9, 2, 6)])
     check(program, "sizes", *[(randn(n, 4), randn(2, 4)) for n in (2, 9, 7)])
     check(program, "mapped", *[(randn(n, 3), randn(3)) for n in (9, 2, 4)])
+    check(program, "repeated", (randn(3), 6), (randn(3), 1))
     check(program, "number", (randn(3), -7), (randn(3), 1 << 20))
 
 
@@ -171,10 +225,25 @@ def test_wrong_inputs_fail_the_call(program, method, inputs, message):
         program.call(method, *inputs)
 
 
-def test_activations_take_no_more_than_the_pte_plans(path):
+def test_activations_take_no_more_than_the_pte_plans(generic):
+    for method in generic.model.methods:
+        assert generic.arena.plans[method].size <= method.planned_bytes, method.name
+
+
+def test_fusion_and_views_give_way_to_the_ptes_plan(tmp_path):
+    weight = randn(32, 32)
+
+    def layers(x):
+        total, firsts = x, []
+        for _ in range(7):
+            x = x @ weight
+            total = total + x
+            firsts.append((x @ weight.t())[0])
+        return total, torch.stack(firsts).exp()
+
+    path = export_program(tmp_path / "m.pte", {"forward": (Function(layers), (randn(40, 32),))})
     result = compiled(path, "generic")
-    for method in result.model.methods:
-        assert result.arena.plans[method].size <= method.planned_bytes, method.name
+    assert result.arena.activation_bytes <= result.model.methods[0].planned_bytes
 
 
 class Counter(nn.Module):
@@ -195,19 +264,32 @@ class Set(Counter):
         return x + 1
 
 
-def test_external_weights_and_buffers_that_methods_share(tmp_path):
+class Flatten(Counter):
+    def forward(self, x):
+        before = self.total.view(1, 3) * 2
+        self.total.add_(x)
+        return before
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_external_weights_and_buffers_that_methods_share(tmp_path, is_named):
     add, x, y = Add(), randn(3), randn(3)
     path = export_program(
         tmp_path / "model.pte",
-        {"add": (add, (x,)), "set": (Set(), (x,))},
+        {"add": (add, (x,)), "set": (Set(), (x,)), "flatten": (Flatten(), (x,))},
         external_constants=True,
-        emit_mutable_buffer_names=True,
-        memory_planning_pass=MemoryPlanningPass(alloc_graph_input=False, alloc_graph_output=False),
+        emit_mutable_buffer_names=is_named,
+        memory_planning_pass=MemoryPlanningPass(
+            alloc_graph_input=False, alloc_graph_output=False, share_mutable_buffers=not is_named
+        ),
     )
     program = Program(path, data_files=tuple(map(str, tmp_path.glob("*.ptd"))))
-    first, _, last = program.calls([("add", (x,)), ("set", (y,)), ("add", (x,))])
+    first, _, flat, last = program.calls(
+        [("add", [x]), ("set", [y]), ("flatten", [y]), ("add", [x])]
+    )
     assert_close(first, add.linear(x))
-    assert_close(last, y + add.linear(x))
+    assert_close(flat, 2 * y[None])
+    assert_close(last, 2 * y + add.linear(x))
 
 
 def test_buffers_that_take_each_others_values(tmp_path):

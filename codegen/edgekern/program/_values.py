@@ -42,7 +42,11 @@ class Values:
             self._positions.append(table.position)
             return _read_value(index, table.union("val", "value"), storage, buffers)
 
-        self.stored = read_each("value", plan.tables("values"), read)
+        stored = read_each("value", plan.tables("values"), read)
+        # Export writes a dynamic integer input as Null, though a list of sizes may hold it.
+        listed = {index for v in stored if isinstance(v, IntList) for index in v.indices}
+        sizes = listed.intersection(plan.numbers("inputs"))
+        self.stored = tuple(0 if v is None and i in sizes else v for i, v in enumerate(stored))
         self.resolved = read_each("value", self.stored, self._resolve)
 
     def index(self, table: Table, field: str) -> int:

@@ -23,10 +23,10 @@ class Aliases:
         self.state: set[int] = set()
         self._holders: dict[program.Allocation, int] = {}
 
-        for index, value in enumerate(method.values):
-            is_planned = isinstance(value, program.Tensor) and value.allocation is not None
-            if is_planned and isinstance(value, program.Tensor) and value.has_contents:
-                self._read(index)
+        # A buffer comes before its views, which have its name too, but may be read before it.
+        for value in (value for value in method.values if isinstance(value, program.Tensor)):
+            if value.allocation and (value.has_contents or value.name):
+                self._read(value.index)
         for index in method.inputs:
             self._write(index)
         for step, used in steps:

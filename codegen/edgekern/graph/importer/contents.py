@@ -36,7 +36,7 @@ class Contents:
         return tensor
 
     def buffer(self, method: str, record: program.Tensor) -> Tensor:
-        """Methods share a buffer only if export recorded its name."""
+        """Methods share a buffer only if it has a name."""
         key = (record.name or (method, record.index), record.dtype, record.sizes, record.dim_order)
         if key not in self._buffers:
             self._buffers[key] = self.tensor(record.name or f"buffer_{len(self.state)}", record)

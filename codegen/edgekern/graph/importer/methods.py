@@ -13,6 +13,8 @@ from edgekern.graph.importer.accesses import Accesses, accesses
 from edgekern.graph.importer.aliases import Aliases
 from edgekern.graph.importer.builder import GraphBuilder, Scope
 from edgekern.graph.importer.contents import Contents
+from edgekern.graph.importer.number_kinds import with_number_kinds
+from edgekern.graph.importer.shared_buffers import with_shared_buffers_named
 from edgekern.graph.node import Origin
 from edgekern.graph.setting import Setting
 from edgekern.graph.values import Number, Value
@@ -32,7 +34,7 @@ def import_model(
     contents = Contents(source, data_files)
     by_site = {(d.method, d.site.chain, d.site.index): d for d in decisions}
     methods = []
-    for method in source.methods:
+    for method in map(with_number_kinds, with_shared_buffers_named(source).methods):
         calls = {id(s): by_site[method.name, s.chain, s.index] for s in method.kernel_calls()}
         doing = f"reading method '{method.name}'"
         with blaming_node(LoweringException, doing, source.path, "export the model again"):
@@ -97,7 +99,9 @@ class _MethodReader:
             builder.graph.results += [Result(self._variables[r], builder.assigned[r]) for r in kept]
 
         planned = sum(buffer.size for buffer in method.planned_buffers)
-        return Method(method.name, inputs, outputs, parts, self._fixed_inputs(), planned, (*self._origins,))
+        return Method(
+            method.name, inputs, outputs, parts, self._fixed_inputs(), planned, (*self._origins,)
+        )
 
     def _parts(self) -> tuple[list[Part], list[GraphBuilder]]:
         """The first graph is never jumped to, and the last is always reached."""
@@ -140,7 +144,9 @@ class _MethodReader:
         if schema is None:
             builder.add_prim(step, origin)
         else:
-            builder.add_call(step, schema, decision.match.binding if decision.match else None, origin)
+            builder.add_call(
+                step, schema, decision.match.binding if decision.match else None, origin
+            )
 
     def _schema(self, step: program.Instruction) -> FunctionSchema | None:
         if not isinstance(step, program.KernelCall) or step.operator in program.PRIM_OPS:
