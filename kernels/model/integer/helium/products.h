@@ -133,13 +133,19 @@ EDGEKERN_INLINE void requantize(const int32_t* sums, ptrdiff_t channels, Narrowi
       write(rescale.apply<Right>(even, odd, n), out[pixel]);
     });
   };
-  _Pragma("GCC unroll 2") for (ptrdiff_t left = channels / kBlock; left != 0; --left) {
-    block([](Vector values, int8_t*& to)
-              EDGEKERN_INLINE_LAMBDA { store_from_s16<kBlock>(values, to); });
+  // Code that layers share does without the faster loop for whole blocks.
+  if constexpr (Right > 0) {
+    _Pragma("GCC unroll 2") for (ptrdiff_t left = channels / kBlock; left != 0; --left) {
+      block([](Vector values, int8_t*& to)
+                EDGEKERN_INLINE_LAMBDA { store_from_s16<kBlock>(values, to); });
+    }
+    channels %= kBlock;
   }
-  if (const ptrdiff_t rest = channels % kBlock) {
-    block([=](Vector values, int8_t* to)
-              EDGEKERN_INLINE_LAMBDA { store_some_from_s16(values, to, rest); });
+  for (; channels > 0; channels -= kBlock) {
+    block([=](Vector values, int8_t*& to) EDGEKERN_INLINE_LAMBDA {
+      store_some_from_s16(values, to, channels < kBlock ? channels : kBlock);
+      to += kBlock;
+    });
   }
 }
 
