@@ -35,6 +35,10 @@ CASES = {
         (torch.randn(1, 3, 9, 11),),
     ),
     "dense": (nn.Sequential(nn.Linear(13, 22), nn.GELU(), nn.LayerNorm(22)), (torch.randn(5, 13),)),
+    "attention": (
+        Function(F.scaled_dot_product_attention),
+        tuple(torch.randn(1, 2, 7, 6) for _ in "qkv"),
+    ),
     "softmax": (nn.Softmax(-1), (torch.randn(3, 10),)),
     "comparisons": (Function(comparisons), (SPECIAL, OTHER)),
     "casts": (Function(casts), (30 * torch.randn(9), torch.arange(215, 224, dtype=torch.uint8))),

@@ -51,6 +51,13 @@ def _product_cycles(
     )
 
 
+def _registers(high: int, wide: int, target: Target) -> int:
+    """The sums, a line of the panel, a factor, and one more, without which compilers spill."""
+    # For a core that runs in order, compilers load a whole line early, even if one row uses it.
+    line = wide if high > 1 or target.is_single_issue else 1
+    return high * wide + line + 2 * target.factor_registers
+
+
 @cache
 def ranked_tiles(rows: int, depth: int, columns: int, target: Target) -> list[tuple[int, int]]:
     """The (rows, vectors) of each tile that fits the registers, the fastest first."""
@@ -60,8 +67,7 @@ def ranked_tiles(rows: int, depth: int, columns: int, target: Target) -> list[tu
         (high, wide)
         for high in range(1, min(rows, _MOST_ROWS) + 1)
         for wide in range(1, most_vectors + 1)
-        # The sums, a line of the panel, a factor, and one more, without which compilers spill.
-        if high * wide + (wide if high > 1 else 1) + 2 * target.factor_registers <= target.registers
+        if _registers(high, wide, target) <= target.registers
     ]
     return sorted(tiles, key=lambda tile: _product_cycles(rows, depth, columns, tile, target))
 
@@ -98,7 +104,9 @@ def _blocking(
     strips = _even_block(strips, -(-most_rows // rows), 1)
 
     prefetch, unroll = Prefetch.NONE, 2
-    if panels is Panels.PACKED and strips > 1 and weight_bytes > target.l2_bytes / 2:
+    if target.is_single_issue:
+        unroll = 1 if target.for_size else 4
+    elif panels is Panels.PACKED and strips > 1 and weight_bytes > target.l2_bytes / 2:
         # With half of the strips, as on two threads, the prefetches still cover a block.
         prefetch = Prefetch.NEXT_BLOCK
         unroll = min(4, max(1, _CACHE_LINE * strips // 2 // line_bytes))
