@@ -41,6 +41,8 @@ def tabulate(
             raise StaysFloat
         if term.tensor not in values:
             values[term.tensor] = value_of(term.tensor)
+        if len(sources) > 1:
+            raise StaysFloat
         return values[term.tensor]
 
     def value_of(each: Tensor) -> Term:
@@ -59,7 +61,7 @@ def tabulate(
         return value
 
     value, results = value_of(tensor), np.empty(ALL_CODES.shape, np.float32)
-    if len(sources) != 1:
+    if not sources:
         raise StaysFloat
     run_nest(Nest(results.shape, identity(results.shape), value), arrays, results)
     return replace(*sources.values(), origins=tuple(dict.fromkeys(origins))), results

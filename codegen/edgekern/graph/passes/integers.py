@@ -32,8 +32,9 @@ def lower_to_integers(graph: Graph, setting: Setting) -> None:
             lowering.nodes.append(copy(codes, call.output))
         else:
             lowering.nodes.append(node)
-    graph.nodes = lowering.nodes
-    remove_dead_code(graph, setting)
+    if lowering.nodes != graph.nodes:
+        graph.nodes = lowering.nodes
+        remove_dead_code(graph, setting)
     _absorb_clamps(graph)
     _quantize_to_images(graph)
     _expand_small_constants(graph, lowering.trace)

@@ -25,6 +25,8 @@ _MOST_TAPS = 64
 _MOST_TILE_VECTORS = 8
 # Sums that must be under way at once, to hide the latency of a product.
 _LEAST_SUMS = 8
+# Registers for the inputs, and for a product on its way to a sum.
+_SPARE = 2
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,6 @@ def _of_neighbours(weight: Array, count: int, stride: int) -> Array:
 
 def _tile(height: int, width: int, vectors: int, products: _Products) -> tuple[int, int, int]:
     """Rows, columns and vectors."""
-    spare = 1 if products.has_dot else 2
 
     def cost(tile: tuple[int, int, int]) -> float:
         rows, columns, own = tile
@@ -131,7 +132,7 @@ def _tile(height: int, width: int, vectors: int, products: _Products) -> tuple[i
 
     limits = height, width, min(vectors, _MOST_TILE_VECTORS)
     tiles = product(*(range(1, min(limit, products.registers) + 1) for limit in limits))
-    fitting = ((r, c, v) for r, c, v in tiles if (r * c + 1) * v + spare <= products.registers - 1)
+    fitting = ((r, c, v) for r, c, v in tiles if (r * c + 1) * v + _SPARE <= products.registers)
     return min(fitting, key=cost)
 
 
