@@ -29,7 +29,7 @@ TARGETS = {
     "x86-64-v4": ["large"],
     "x86-64-v4-vnni": ["small", "large"],
     "aarch64": ["small"],
-    "aarch64-dotprod": ["small", "large"],
+    "aarch64-dotprod": ["large"],
     "cortex-m0": ["small"],
     "rv32": ["small"],
     "cortex-m4": ["small", "large", "dsp"],
