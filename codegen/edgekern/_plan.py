@@ -57,7 +57,11 @@ class Plan:
     decisions: tuple[Decision, ...]
 
 
-def make_plan(request: Request, report: Report, prepare: Callable[[program.Program], program.Program] = lambda model: model) -> Plan:
+def make_plan(
+    request: Request,
+    report: Report,
+    prepare: Callable[[program.Program], program.Program] = lambda model: model,
+) -> Plan:
     """Reads and resolves everything. Raises the report's errors, if any input has one."""
     aten = _aten_table(request)
     libraries = _load_all(request.libraries, aten, report)

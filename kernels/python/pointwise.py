@@ -5,8 +5,6 @@ dtype: int1, int32, int64, float32 or float64. A complex one is a pair of floats
 in operator YAML makes standalone kernels from it, and fused kernels call it.
 """
 
-
-
 import complex_numbers
 import edgekern
 import edgekern.language as tl

@@ -37,7 +37,8 @@ def read_inputs(path: str, method: Method) -> list[Any]:
     ]
     inputs = {port: _fitted(arrays[key], port) for key, port in wanted.items() if key in arrays}
     faults += [
-        f"{key} is {arrays[key].dtype}{list(arrays[key].shape)}, but {port.name} must be {_wanted(port)}"
+        f"{key} is {arrays[key].dtype}{list(arrays[key].shape)}, "
+        f"but {port.name} must be {_wanted(port)}"
         for key, port in wanted.items()
         if key in arrays and inputs[port] is None
     ]
@@ -123,4 +124,5 @@ def _wanted(port: Port) -> str:
     value = port.value
     if not isinstance(value, Tensor):
         return port.requirement
-    return f"{NUMPY_DTYPES[value.dtype]}{' of at most ' if value.is_dynamic else ''}{list(value.shape)}"
+    bound = " of at most " if value.is_dynamic else ""
+    return f"{NUMPY_DTYPES[value.dtype]}{bound}{list(value.shape)}"

@@ -26,5 +26,7 @@ def _typed(method: Method) -> Method:
     return replace(
         method,
         values=tuple(0 if i in numbers else value for i, value in enumerate(method.values)),
-        chains=tuple(replace(c, instructions=(*map(typed, c.instructions),)) for c in method.chains),
+        chains=tuple(
+            replace(c, instructions=(*map(typed, c.instructions),)) for c in method.chains
+        ),
     )
