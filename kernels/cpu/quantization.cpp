@@ -1,10 +1,14 @@
 #include "cpu/quantization.h"
 
+#include <type_traits>
+
 #include "cpu/checks.h"
 #include "cpu/resources.h"
 
 namespace edgekern::cpu {
 namespace {
+
+using Varying = std::optional<QuantParams>;
 
 constexpr float kNoZero = 0;
 
@@ -107,11 +111,58 @@ View reshaped(const Tensor& tensor, const Shape& shape) {
   return {tensor.dtype(), tensor.const_data_ptr<char>(), shape};
 }
 
-}  // namespace
+Run line_of(const Tensor& tensor) { return {tensor.dtype(), tensor.mutable_data_ptr(), 1}; }
 
-QuantParams per_tensor(const double& scale, const int64_t& zero) {
-  return {{ScalarType::Double, &scale, Shape()}, {ScalarType::Long, &zero, Shape()}};
+// These two call visit({input, scales, zero points}, count, out's run).
+template <typename Visit>
+void map_lines(KernelContext& context, const Tensor& input, const Varying& params,
+               const Tensor& out, const Visit& visit) {
+  if (!params) return;
+  for_each_line(context, {input, params->scales, params->zeros}, input.sizes(), out, visit);
 }
+
+template <typename Visit>
+void map_lines(KernelContext& context, const Tensor& input, const Uniform& params,
+               const Tensor& out, const Visit& visit) {
+  if (kForSize || input.dim_order() != out.dim_order()) {
+    const View scale(ScalarType::Double, &params.scale, Shape()),
+        zero(ScalarType::Long, &params.zero, Shape());
+    return for_each_line(context, {input, scale, zero}, input.sizes(), out, visit);
+  }
+  EDGEKERN_CHECK_RESIZE(context, , out, input.sizes());
+  share_work(context, out.numel(), 1, [&](Range part) {
+    const Run runs[] = {line_of(input).from(part.first),
+                        constant_run(ScalarType::Double, params.scale),
+                        constant_run(ScalarType::Long, params.zero)};
+    visit(runs, length(part), line_of(out).from(part.first));
+  });
+}
+
+// Weights have a scale for each index of their first dimension, and often only a few elements to go
+// with it. Returns false, and does nothing, for any other call.
+[[maybe_unused]] bool dequantize_rows(KernelContext& context, const Tensor& input,
+                                      const QuantParams& params, const Tensor& out) {
+  const View &scales = params.scales, &zeros = params.zeros;
+  if (input.dim() < 2 || input.numel() == 0 || !input.is_contiguous()) return false;
+  const ptrdiff_t rows = input.size(0), width = input.numel() / rows;
+  const auto is_per_row = [&](const View& view) {
+    return view.rank() == input.dim() && view.size(0) == rows && view.shape().numel() == rows;
+  };
+  if (input.dim_order() != out.dim_order() || !is_per_row(scales) ||
+      (zeros.rank() > 0 && !is_per_row(zeros)))
+    return false;
+  EDGEKERN_CHECK_RESIZE(context, true, out, input.sizes());
+  share_work(context, rows, width, [&](Range part) {
+    const auto run = [&](const View& view) {
+      return Run{view.dtype(), view.data(), view.rank() > 0}.from(part.first);
+    };
+    dequantize_groups(line_of(input).from(part.first * width), run(scales), run(zeros),
+                      length(part), width, line_of(out).from(part.first * width));
+  });
+  return true;
+}
+
+}  // namespace
 
 std::optional<QuantParams> per_tensor(KernelContext& context, const Tensor& scale,
                                       const Tensor& zero) {
@@ -154,27 +205,35 @@ std::optional<QuantParams> per_token(KernelContext& context, const Tensor& input
   return QuantParams{view(scales), view(zeros)};
 }
 
-void quantize(KernelContext& context, const Tensor& input, const std::optional<QuantParams>& params,
-              const Codes& codes, const Tensor& out) {
+template <typename Params>
+void quantize(KernelContext& context, const Tensor& input, const Params& params, const Codes& codes,
+              const Tensor& out) {
   const std::optional<CodeRange> range = checked_range(context, codes, out);
-  if (!params || !range) return;
-  for_each_line(context, {input, params->scales, params->zeros}, input.sizes(), out,
-                [&](const Run* runs, ptrdiff_t count, Run to) {
-                  quantize_run(runs[0], runs[1], runs[2], count, *range, to);
-                });
+  if (!range) return;
+  map_lines(context, input, params, out, [&](const Run* runs, ptrdiff_t count, Run to) {
+    quantize_run(runs[0], runs[1], runs[2], count, *range, to);
+  });
 }
 
-void dequantize(KernelContext& context, const Tensor& input, ScalarType dtype,
-                const std::optional<QuantParams>& params, std::optional<ScalarType> out_dtype,
-                const Tensor& out) {
-  if (!params) return;
+template <typename Params>
+void dequantize(KernelContext& context, const Tensor& input, ScalarType dtype, const Params& params,
+                std::optional<ScalarType> out_dtype, const Tensor& out) {
   EDGEKERN_CHECK(context, input.dtype() == dtype && out_dtype.value_or(out.dtype()) == out.dtype(),
                  InvalidType, , "input and out must have the dtypes that the call names");
-  for_each_line(context, {input, params->scales, params->zeros}, input.sizes(), out,
-                [](const Run* runs, ptrdiff_t count, Run to) {
-                  dequantize_run(runs[0], runs[1], runs[2], count, to);
-                });
+  if constexpr (!kForSize && std::is_same_v<Params, Varying>) {
+    if (params && dequantize_rows(context, input, *params, out)) return;
+  }
+  map_lines(context, input, params, out, [](const Run* runs, ptrdiff_t count, Run to) {
+    dequantize_run(runs[0], runs[1], runs[2], count, to);
+  });
 }
+
+template void quantize(KernelContext&, const Tensor&, const Uniform&, const Codes&, const Tensor&);
+template void quantize(KernelContext&, const Tensor&, const Varying&, const Codes&, const Tensor&);
+template void dequantize(KernelContext&, const Tensor&, ScalarType, const Uniform&,
+                         std::optional<ScalarType>, const Tensor&);
+template void dequantize(KernelContext&, const Tensor&, ScalarType, const Varying&,
+                         std::optional<ScalarType>, const Tensor&);
 
 void add_quantized(KernelContext& context, const QuantizedTensor& a, const QuantizedTensor& b,
                    const Codes& codes, const QuantizedTensor& out) {

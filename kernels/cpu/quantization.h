@@ -16,8 +16,13 @@ struct QuantParams {
   View scales, zeros;
 };
 
+// One scale and zero point for a whole tensor, which need no views.
+struct Uniform {
+  double scale;
+  int64_t zero;
+};
+
 // These borrow their arguments.
-QuantParams per_tensor(const double& scale, const int64_t& zero);
 std::optional<QuantParams> per_tensor(KernelContext& context, const Tensor& scale,
                                       const Tensor& zero);
 std::optional<QuantParams> per_channel(KernelContext& context, const Tensor& input,
@@ -37,12 +42,14 @@ struct Codes {
   bool rounds_last = false;
 };
 
-// Each resizes `out`. Without `params`, the call has failed already.
-void quantize(KernelContext& context, const Tensor& input, const std::optional<QuantParams>& params,
-              const Codes& codes, const Tensor& out);
-void dequantize(KernelContext& context, const Tensor& input, ScalarType dtype,
-                const std::optional<QuantParams>& params, std::optional<ScalarType> out_dtype,
-                const Tensor& out);
+// Each resizes `out`. Params is Uniform, or else std::optional<QuantParams>, which is empty if the
+// call has failed already.
+template <typename Params>
+void quantize(KernelContext& context, const Tensor& input, const Params& params, const Codes& codes,
+              const Tensor& out);
+template <typename Params>
+void dequantize(KernelContext& context, const Tensor& input, ScalarType dtype, const Params& params,
+                std::optional<ScalarType> out_dtype, const Tensor& out);
 
 struct QuantizedTensor {
   const Tensor& codes;

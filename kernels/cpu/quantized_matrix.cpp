@@ -67,14 +67,21 @@ void QuantizedMatrix::read(ptrdiff_t row, Range columns, Run to) const {
   for (ptrdiff_t first = columns.first, group = first / group_; first < columns.last;) {
     const ptrdiff_t in_group = group_ - (first - group * group_);
     ptrdiff_t count = lesser(in_group, columns.last - first);
+    const Run target = to.from(first - columns.first);
+    if (!kForSize && bits_ == 8 && count == group_ && groups_ > 1) {
+      const ptrdiff_t whole = (columns.last - first) / group_;
+      dequantize_groups(codes.from(first), scales.from(group), zeros.from(group), whole, group_,
+                        target);
+      first += whole * group_, group += whole;
+      continue;
+    }
     Run source{ScalarType::Char, unpacked + (first & (8 / bits_ - 1)), 1};
     if (bits_ == 8) {
       source = codes.from(first);
     } else {
       unpack(codes, first, count = lesser(count, kRunChunk), unpacked);
     }
-    dequantize_run(source, {scales.dtype, scales.from(group).data, 0},
-                   {zeros.dtype, zeros.from(group).data, 0}, count, to.from(first - columns.first));
+    dequantize_run(source, scales.only(group), zeros.only(group), count, target);
     first += count;
     group += count == in_group;
   }

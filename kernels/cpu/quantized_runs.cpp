@@ -6,7 +6,7 @@ namespace edgekern::cpu {
 namespace {
 
 // The usual dtypes are read here, since a line may be only a few elements long.
-double first_of(Run run) {
+double first_of(const Run& run) {
   if (run.dtype == ScalarType::Float) return *static_cast<const float*>(run.data);
   if (run.dtype == ScalarType::Double) return *static_cast<const double*>(run.data);
   if (run.dtype == ScalarType::Long) return static_cast<double>(*static_cast<int64_t*>(run.data));
@@ -22,10 +22,15 @@ const float* as_floats(Run run, ptrdiff_t count, float* buffer) {
   return buffer;
 }
 
+CodeFormat format_of(const Run& codes) {
+  if (codes.is_line_of(ScalarType::Char)) return CodeFormat::signed_bytes;
+  return codes.is_line_of(ScalarType::Byte) ? CodeFormat::unsigned_bytes : CodeFormat::floats;
+}
+
 // Calls step(first, count, affine) on chunks of a run, or once if nothing needs a buffer.
 template <typename Step>
-void for_each_chunk(Run scales, Run zeros, ptrdiff_t count, bool inverts, bool needs_buffers,
-                    const Step& step) {
+void for_each_chunk(const Run& scales, const Run& zeros, ptrdiff_t count, bool inverts,
+                    bool needs_buffers, const Step& step) {
   float factors[kRunChunk], shifts[kRunChunk];
   const Affine affine{factors, shifts, scales.stride != 0 || zeros.stride != 0};
   if (!affine.is_per_element) {
@@ -46,8 +51,8 @@ void for_each_chunk(Run scales, Run zeros, ptrdiff_t count, bool inverts, bool n
 
 }  // namespace
 
-void quantize_run(Run values, Run scales, Run zeros, ptrdiff_t count, const CodeRange& range,
-                  Run codes) {
+void quantize_run(const Run& values, const Run& scales, const Run& zeros, ptrdiff_t count,
+                  const CodeRange& range, const Run& codes) {
   const auto step = [&](ptrdiff_t first, ptrdiff_t some, const Affine& affine) {
     float buffer[kRunChunk];
     EDGEKERN_TUNED(quantize_line)(as_floats(values.from(first), some, buffer), some, affine, range,
@@ -56,10 +61,9 @@ void quantize_run(Run values, Run scales, Run zeros, ptrdiff_t count, const Code
   for_each_chunk(scales, zeros, count, true, !values.is_line_of(ScalarType::Float), step);
 }
 
-void dequantize_run(Run codes, Run scales, Run zeros, ptrdiff_t count, Run values) {
-  const CodeFormat format = codes.is_line_of(ScalarType::Char)   ? CodeFormat::signed_bytes
-                            : codes.is_line_of(ScalarType::Byte) ? CodeFormat::unsigned_bytes
-                                                                 : CodeFormat::floats;
+void dequantize_run(const Run& codes, const Run& scales, const Run& zeros, ptrdiff_t count,
+                    const Run& values) {
+  const CodeFormat format = format_of(codes);
   const bool widens = format == CodeFormat::floats, narrows = !values.is_line_of(ScalarType::Float);
   const auto step = [&](ptrdiff_t first, ptrdiff_t some, const Affine& affine) {
     float wide[kRunChunk], results[kRunChunk];
@@ -70,6 +74,26 @@ void dequantize_run(Run codes, Run scales, Run zeros, ptrdiff_t count, Run value
     if (narrows) write_run(target.dtype, target.data, target.stride, some, results);
   };
   for_each_chunk(scales, zeros, count, false, widens || narrows, step);
+}
+
+void dequantize_groups(Run codes, Run scales, Run zeros, ptrdiff_t groups, ptrdiff_t length,
+                       Run values) {
+  const CodeFormat format = format_of(codes);
+  if (kForSize || format == CodeFormat::floats || !values.is_line_of(ScalarType::Float)) {
+    for (ptrdiff_t i = 0; i < groups; ++i) {
+      dequantize_run(codes.from(i * length), scales.only(i), zeros.only(i), length,
+                     values.from(i * length));
+    }
+    return;
+  }
+  for (ptrdiff_t first = 0; first < groups; first += kRunChunk) {
+    const ptrdiff_t some = lesser(kRunChunk, groups - first);
+    float factors[kRunChunk], shifts[kRunChunk];
+    const Affine affine{as_floats(scales.from(first), some, factors),
+                        as_floats(zeros.from(first), some, shifts), false};
+    EDGEKERN_TUNED(dequantize_groups)(format, codes.from(first * length).data, some, length, affine,
+                                      static_cast<float*>(values.data) + first * length);
+  }
 }
 
 Extremes extremes_of(Run values, ptrdiff_t count) {

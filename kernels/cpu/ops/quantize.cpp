@@ -7,7 +7,7 @@ namespace edgekern::native {
 Tensor& quantize_per_tensor_out(KernelContext& context, const Tensor& input, double scale,
                                 int64_t zero_point, int64_t quant_min, int64_t quant_max,
                                 ScalarType dtype, Tensor& out) {
-  cpu::quantize(context, input, cpu::per_tensor(scale, zero_point), {quant_min, quant_max, dtype},
+  cpu::quantize(context, input, cpu::Uniform{scale, zero_point}, {quant_min, quant_max, dtype},
                 out);
   return out;
 }
@@ -40,7 +40,7 @@ Tensor& quantize_per_token_out(KernelContext& context, const Tensor& input, cons
 Tensor& dequantize_per_tensor_out(KernelContext& context, const Tensor& input, double scale,
                                   int64_t zero_point, int64_t, int64_t, ScalarType dtype,
                                   std::optional<ScalarType> out_dtype, Tensor& out) {
-  cpu::dequantize(context, input, dtype, cpu::per_tensor(scale, zero_point), out_dtype, out);
+  cpu::dequantize(context, input, dtype, cpu::Uniform{scale, zero_point}, out_dtype, out);
   return out;
 }
 

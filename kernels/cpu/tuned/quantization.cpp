@@ -71,10 +71,34 @@ void quantize_to(const float* from, ptrdiff_t count, const Affine& affine, const
 }
 
 template <typename Code>
+EDGEKERN_INLINE Floats dequantized(Vec<Code> code, Floats factor, Floats zero) {
+  return (tile::convert<float>(code) - zero) * factor;
+}
+
+template <typename Code>
 void dequantize_from(const void* from, ptrdiff_t count, const Affine& affine, float* to) {
   map_affine(static_cast<const Code*>(from), count, affine, to,
              [](Vec<Code> code, Floats factor, Floats zero)
-                 EDGEKERN_INLINE_LAMBDA { return (tile::convert<float>(code) - zero) * factor; });
+                 EDGEKERN_INLINE_LAMBDA { return dequantized(code, factor, zero); });
+}
+
+// A group's last vector spills into the groups after it, which then overwrite that.
+template <typename Code>
+void dequantize_groups_from(const void* source, ptrdiff_t groups, ptrdiff_t length,
+                            const Affine& affine, float* to) {
+  const auto* from = static_cast<const Code*>(source);
+  const float *factor = affine.factors, *zero = affine.zeros;
+  const ptrdiff_t padded = round_up(length, kLanes);
+  for (; groups > 0; --groups, from += length, to += length, ++factor, ++zero) {
+    if (padded > groups * length) {
+      dequantize_from<Code>(from, length, {factor, zero, false}, to);
+      continue;
+    }
+    const Floats factors = *factor, zeros = *zero;
+    for (ptrdiff_t i = 0; i < padded; i += kLanes) {
+      dequantized(Vec<Code>::load(from + i), factors, zeros).store(to + i);
+    }
+  }
 }
 
 }  // namespace
@@ -93,6 +117,13 @@ void dequantize_line(CodeFormat format, const void* from, ptrdiff_t count, const
     case CodeFormat::signed_bytes: return dequantize_from<int8_t>(from, count, affine, to);
     case CodeFormat::floats: return dequantize_from<float>(from, count, affine, to);
   }
+}
+
+void dequantize_groups(CodeFormat format, const void* from, ptrdiff_t groups, ptrdiff_t length,
+                       const Affine& affine, float* to) {
+  const bool is_signed = format == CodeFormat::signed_bytes;
+  (is_signed ? dequantize_groups_from<int8_t>
+             : dequantize_groups_from<uint8_t>)(from, groups, length, affine, to);
 }
 
 void widen_extremes(const float* from, ptrdiff_t count, Extremes& extremes) {

@@ -29,11 +29,14 @@ struct Extremes {
 
 // quantize_line:   to[i] = clamp(round(from[i] * factor) + zero), in `bytes` bytes: 1, 2 or 4
 // dequantize_line: to[i] = (from[i] - zero) * factor
+// dequantize_groups: the same for bytes, with a factor and a zero for each `length` of them
 // widen_extremes:  takes in every element but NaN
 EDGEKERN_FOR_EACH_ISA(void quantize_line(const float* from, ptrdiff_t count, const Affine& affine,
                                          const CodeRange& range, size_t bytes, void* to);
                       void dequantize_line(CodeFormat format, const void* from, ptrdiff_t count,
                                            const Affine& affine, float* to);
+                      void dequantize_groups(CodeFormat format, const void* from, ptrdiff_t groups,
+                                             ptrdiff_t length, const Affine& affine, float* to);
                       void widen_extremes(const float* from, ptrdiff_t count, Extremes& extremes);)
 
 }  // namespace edgekern::cpu
