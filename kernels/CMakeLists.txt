@@ -135,6 +135,7 @@ _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/gemm.cpp
   cpu/tuned/gemm_copy.cpp
   cpu/tuned/gemm_tile.cpp
+  cpu/tuned/gemm_wide.cpp
   cpu/tuned/gemv.cpp
   cpu/tuned/quantization.cpp
   cpu/tuned/transpose.cpp

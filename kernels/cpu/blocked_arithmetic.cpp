@@ -1,11 +1,10 @@
 // The blocked product's copy and multiplication for every dtype but Float.
 #include "cpu/blocked_product.h"
 #include "cpu/convert.h"
+#include "cpu/tuned/gemm_wide.h"
 
 namespace edgekern::cpu {
 namespace {
-
-using Complexes = Complex<double>;
 
 // Below this length, a run costs more to start than to convert.
 constexpr ptrdiff_t kShortRun = 8;
@@ -31,14 +30,6 @@ void convert_matrix(const TypedMatrix& source, const TypedMatrix& destination, p
   }
 }
 
-Complexes operator+(Complexes a, Complexes b) { return {a.real + b.real, a.imag + b.imag}; }
-
-Complexes operator*(Complexes a, Complexes b) {
-  return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
-}
-
-Complexes operator*(double a, Complexes b) { return {a * b.real, a * b.imag}; }
-
 template <typename Factor>
 Factor factor_of(const Scalar& scalar) {
   Factor factor;
@@ -46,32 +37,24 @@ Factor factor_of(const Scalar& scalar) {
   return factor;
 }
 
-// Columns from `column` on of one row of the sums. Several at once share the loads from A.
-template <int Columns, typename T, typename Factor>
-void multiply_columns(const Block& block, ptrdiff_t row, ptrdiff_t column, Factor alpha,
-                      Factor beta) {
-  const T* const a = static_cast<const T*>(block.a) + row * block.k;
-  const T* b = static_cast<const T*>(block.b) + column;
-  T sums[Columns] = {};
-  for (ptrdiff_t k = 0; k < block.k; ++k, b += block.stride) {
-    _Pragma("GCC unroll 16") for (int j = 0; j < Columns; ++j) sums[j] = sums[j] + a[k] * b[j];
-  }
-  T* const out = static_cast<T*>(block.sums) + row * block.stride + column;
-  _Pragma("GCC unroll 16") for (int j = 0; j < Columns; ++j) out[j] =
-      alpha * sums[j] + beta * out[j];
-}
-
-template <int Columns, typename T, typename Factor = T>
-void multiply_plainly(const Block& block) {
+template <typename Factor>
+WideGemm<Factor> problem_of(const Block& block) {
   const auto alpha = factor_of<Factor>(block.product.alpha);
   const auto beta = block.is_first ? factor_of<Factor>(block.product.beta) : Factor{1};
-  for (ptrdiff_t row = 0; row < block.m; ++row) {
-    ptrdiff_t column = 0;
-    for (; column + Columns <= block.n; column += Columns) {
-      multiply_columns<Columns, T>(block, row, column, alpha, beta);
-    }
-    for (; column < block.n; ++column) multiply_columns<1, T>(block, row, column, alpha, beta);
-  }
+  return {block.m, block.n, block.k, block.stride, block.a, block.b, block.sums, alpha, beta};
+}
+
+void multiply_doubles(const Block& block) {
+  EDGEKERN_TUNED(gemm_doubles)(problem_of<double>(block));
+}
+
+void multiply_complexes(const Block& block) {
+  EDGEKERN_TUNED(gemm_complexes)(problem_of<double>(block));
+}
+
+// Unsigned sums wrap, to the same bits.
+void multiply_integers(const Block& block) {
+  EDGEKERN_TUNED(gemm_integers)(problem_of<uint64_t>(block));
 }
 
 }  // namespace
@@ -82,10 +65,9 @@ Arithmetic arithmetic_of(ScalarType dtype) {
   arithmetic.dtype = dtype;
   arithmetic.sum_dtype = compute_dtype(dtype);
   arithmetic.copy = convert_matrix;
-  if (dtype == ScalarType::Double) arithmetic.multiply = multiply_plainly<16, double>;
-  if (is_complex(dtype)) arithmetic.multiply = multiply_plainly<4, Complexes, double>;
-  // Unsigned sums wrap, to the same bits.
-  if (is_integer(dtype)) arithmetic.multiply = multiply_plainly<4, uint64_t>;
+  if (dtype == ScalarType::Double) arithmetic.multiply = multiply_doubles;
+  if (is_complex(dtype)) arithmetic.multiply = multiply_complexes;
+  if (is_integer(dtype)) arithmetic.multiply = multiply_integers;
   return arithmetic;
 }
 
