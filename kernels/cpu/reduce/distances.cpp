@@ -7,6 +7,8 @@ namespace {
 
 // Longer rows are added up in double precision.
 constexpr ptrdiff_t kLongestFloatRow = 4096;
+// So are other powers, whose roots magnify errors or whose sums soon overflow.
+constexpr double kLeastFloatPower = 0.5, kGreatestFloatPower = 8;
 
 struct Norm {
   double p;
@@ -76,10 +78,13 @@ double root(double total, double p) {
 void measure_band(const Rows& a, ptrdiff_t row, const Rows& b, ptrdiff_t first, Norm norm,
                   const Run& out) {
   const double p = norm.p;
-  if ((p == 1 || p == 2) && a.suits_vectors() && b.suits_vectors()) {
+  if (p >= kLeastFloatPower && p <= kGreatestFloatPower && a.suits_vectors() && b.suits_vectors()) {
     float distances[kBand];
     EDGEKERN_TUNED(distances_to_lines)({{b.floats(first), b.row_stride, 1}, out.count, b.length},
-                                       a.floats(row), p == 2, distances);
+                                       a.floats(row), static_cast<float>(p), distances);
+    for (ptrdiff_t i = 0; p != 1 && static_cast<float>(p) != 2 && i < out.count; ++i) {
+      distances[i] = static_cast<float>(root(distances[i], p));
+    }
     return write(out, distances);
   }
   double totals[kBand] = {};

@@ -69,6 +69,23 @@ void search(const Band& band, Extreme extreme) {
   leaders.store(band);
 }
 
+void search_ints(const Band& band, Extreme extreme) {
+  if (kForSize || !band.runs_along()) return search<int64_t>(band, extreme);
+  const auto find = EDGEKERN_TUNED(extreme_of_ints);
+  Leaders<int64_t> leaders(extreme);
+  for (Block block(band, PTRDIFF_MAX); block.next();) {
+    for (ptrdiff_t i = 0; i < band.width(); ++i) {
+      const int32_t* const values = corner(block.matrix<const int32_t>(kInput), i, 0).data;
+      const int32_t best = find(values, block.length(), extreme == Extreme::least);
+      if (!leaders.would_take(block, i, best)) continue;
+      ptrdiff_t index = 0;
+      while (band.has(kSecondResult) && values[index] != best) ++index;
+      leaders.take(block, i, best, index);
+    }
+  }
+  leaders.store(band);
+}
+
 void search_floats(const Band& band, Extreme extreme) {
   const auto find = EDGEKERN_TUNED(extremes_of_lines);
   const bool least = extreme == Extreme::least;
@@ -98,9 +115,10 @@ void find_extreme(const KernelContext& context, const Tensor& self, DimSet dims,
   Reduction reduction(self, dims, indices ? Order::index : Order::memory);
   if (values) reduction.bind_results(kResult, *values);
   if (indices) reduction.bind_results(kSecondResult, *indices);
-  const auto search_band = fits_float(self.dtype())    ? search_floats
-                           : is_floating(self.dtype()) ? search<double>
-                                                       : search<int64_t>;
+  const auto search_band = fits_float(self.dtype())          ? search_floats
+                           : is_floating(self.dtype())       ? search<double>
+                           : self.dtype() == ScalarType::Int ? search_ints
+                                                             : search<int64_t>;
   reduction.for_each_band(context, [&](const Band& band) { search_band(band, extreme); });
 }
 

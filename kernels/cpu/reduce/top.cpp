@@ -1,5 +1,8 @@
 // The outputs themselves hold a heap of the best elements so far, so no scratch memory is needed.
 // It compares unsigned keys made from the elements' bits, so there is one copy for each width.
+// A deep heap is slow, so a 64-bit target partitions a buffer on the stack for a middling k.
+#include <utility>
+
 #include "cpu/reduce/reducers.h"
 
 namespace edgekern::cpu {
@@ -83,11 +86,61 @@ struct Heap {
   Slots<int64_t> indices;
 };
 
+// Quicksort, descending, of only as much of `part` as puts the `wanted` places right.
+[[maybe_unused]] void sort_some(uint64_t* entries, Range part, Range wanted) {
+  while (length(part) > 1 && part.first < wanted.last && wanted.first < part.last) {
+    std::swap(entries[part.first + length(part) / 2], entries[part.last - 1]);
+    const uint64_t pivot = entries[part.last - 1];
+    ptrdiff_t split = part.first;
+    for (ptrdiff_t i = part.first; i < part.last; ++i) {
+      const uint64_t entry = entries[i];
+      entries[i] = entries[split];
+      entries[split] = entry;
+      split += entry > pivot;
+    }
+    Range shorter{part.first, split}, longer{split + 1, part.last};
+    if (length(shorter) > length(longer)) std::swap(shorter, longer);
+    sort_some(entries, shorter, wanted);
+    part = longer;
+  }
+}
+
+constexpr ptrdiff_t kLeastPartitioned = 32, kMostPartitioned = 1024;
+
+// An entry is a key above the complement of its index. When the buffer is full, the best k stay.
+template <typename Bits>
+__attribute__((noinline)) void partition_top(const Slots<Bits> elements, ptrdiff_t k,
+                                             const Keys<Bits> key_of, const Slots<Bits> values,
+                                             const Slots<int64_t> indices) {
+  constexpr ptrdiff_t kCapacity = kMostPartitioned * 3 / 2;
+  uint64_t entries[kCapacity], worst = 0;
+  ptrdiff_t count = 0;
+  for (ptrdiff_t i = 0; i < elements.run.count; ++i) {
+    const uint64_t entry = uint64_t{key_of(elements.get(i))} << 32 | ~static_cast<uint32_t>(i);
+    if (entry < worst) continue;
+    entries[count++] = entry;
+    if (count < kCapacity) continue;
+    sort_some(entries, {0, count}, {k - 1, k});
+    worst = entries[k - 1], count = k;
+  }
+  sort_some(entries, {0, count}, {0, k});
+  for (ptrdiff_t place = 0; place < k; ++place) {
+    const auto index = static_cast<ptrdiff_t>(~static_cast<uint32_t>(entries[place]));
+    values.set(place, elements.get(index));
+    indices.set(place, index);
+  }
+}
+
 template <typename Bits>
 void select_top(const Run& line, ptrdiff_t k, Extreme extreme, const Run& values,
                 const Run& indices) {
   const Keys<Bits> key_of(line.dtype, extreme);
   const Slots<Bits> elements{line};
+  if constexpr (!kForSize && sizeof(void*) == 8 && sizeof(Bits) <= 4) {
+    if (k >= kLeastPartitioned && k <= kMostPartitioned) {
+      return partition_top(elements, k, key_of, {values}, {indices});
+    }
+  }
   const Heap<Bits> heap{{values}, {indices}};
   for (ptrdiff_t i = k; i-- > 0;) heap.sink(i, {key_of(elements.get(i)), i}, k);
 

@@ -57,7 +57,10 @@ T sum_of(const T* values, ptrdiff_t count) {
 
 template <typename T>
 void accumulate(const Band& band, Total total, ScalarType dtype, T* totals) {
-  for (Block block(band); block.next();) {
+  // Longs need no buffer, and their sums lose nothing in long blocks.
+  const bool is_in_place = !kForSize && dtype == ScalarType::Long && band.dtype(kInput) == dtype &&
+                           band.runs_along() && total != Total::running_sum;
+  for (Block block(band, is_in_place ? PTRDIFF_MAX : kBlock); block.next();) {
     const ptrdiff_t length = block.length();
     for (ptrdiff_t i = 0; i < band.width(); ++i) {
       T buffer[kBlock], so_far = totals[i];
@@ -103,6 +106,10 @@ void add_floats(const Band& band, double scale) {
   for (FloatLines input(band); input.next();) {
     const ptrdiff_t first = input.first(), last = first + input.lines().count;
     add_up(input.lines(), sums + first);
+    if (!kForSize && scale == 1 && input.lines().length == band.elements() &&
+        last - first == width) {
+      return write(band.run(kResult), sums);
+    }
     const bool continues = input.block().position() > 0;
     for (ptrdiff_t i = first; i < last; ++i) totals[i] = (continues ? totals[i] : 0) + sums[i];
   }

@@ -135,11 +135,27 @@ void extremes_of_lines(const Lines& lines, bool least, float* values, float* ind
   });
 }
 
-void distances_to_lines(const Lines& lines, const float* origin, bool euclidean, float* distances) {
+int32_t extreme_of_ints(const int32_t* values, ptrdiff_t count, bool least) {
+  // Complements come in the opposite order.
+  const int32_t flip = least ? -1 : 0;
+  Vec<int32_t> peaks = INT32_MIN;
+  ptrdiff_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vec<int32_t> x = Vec<int32_t>::load(values + i) ^ flip;
+    peaks = select(x > peaks, x, peaks);
+  }
+  ptrdiff_t peak = INT32_MIN;
+  for (int lane = 0; i > 0 && lane < kLanes; ++lane) peak = greater(peak, peaks[lane]);
+  for (; i < count; ++i) peak = greater(peak, values[i] ^ flip);
+  return static_cast<int32_t>(peak) ^ flip;
+}
+
+void distances_to_lines(const Lines& lines, const float* origin, float p, float* distances) {
+  const bool euclidean = p == 2, needs_powers = !euclidean && p != 1;
   for (ptrdiff_t line = 0; line < lines.count; ++line) {
     const float* const point = corner(lines.values, line, 0).data;
     float total;
-    if (kLanes > 1 && lines.length <= kShort) {
+    if (kLanes > 1 && lines.length <= kShort && !needs_powers) {
       total = short_sum(lines.length, [=](ptrdiff_t k) {
         const float gap = point[k] - origin[k];
         return euclidean ? gap * gap : __builtin_fabsf(gap);
@@ -148,7 +164,8 @@ void distances_to_lines(const Lines& lines, const float* origin, bool euclidean,
       Floats sum = 0.0f;
       for_each_vector(lines.length, [&](ptrdiff_t i, ptrdiff_t lanes) EDGEKERN_INLINE_LAMBDA {
         const Floats gap = abs(load_some(point + i, lanes) - load_some(origin + i, lanes));
-        sum = fma(gap, euclidean ? gap : 1.0f, sum);
+        sum = needs_powers ? sum + tile::floats::exp2(p * tile::floats::log2(gap))
+                           : fma(gap, euclidean ? gap : 1.0f, sum);
       });
       total = reduce_sum(sum);
     }
