@@ -18,7 +18,9 @@ struct Plane {
   ptrdiff_t column, columns, stride;
 };
 
-inline Plane plane_at(const Sweep& sweep, const Input& input, ptrdiff_t position) {
+// Also gives the outer loops' `indices`, if asked.
+inline Plane plane_at(const Sweep& sweep, const Input& input, ptrdiff_t position,
+                      ptrdiff_t* indices = nullptr) {
   const int inner = sweep.depth - 1;
   const ptrdiff_t size = size_of(input.stored), columns = sweep.sizes[inner];
   Plane plane{input.data,         0,       input.strides[inner - 1] * size,
@@ -28,9 +30,23 @@ inline Plane plane_at(const Sweep& sweep, const Input& input, ptrdiff_t position
     const ptrdiff_t index = level > 0 ? position % sweep.sizes[level] : position;
     if (level > 0) position /= sweep.sizes[level];
     if (level == inner - 1) plane.rows = sweep.sizes[level] - index;
+    if (!cpu::kForSize && indices) indices[level] = index;
     plane.row += index * input.strides[level] * size;
   }
   return plane;
+}
+
+// Moves to the start of the next plane, which exists. Small planes cannot afford plane_at's
+// divisions.
+inline void advance(Plane& plane, const Sweep& sweep, const Input& input, ptrdiff_t* indices) {
+  const ptrdiff_t size = size_of(input.stored), rows = sweep.sizes[sweep.depth - 2];
+  plane.row -= (rows - plane.rows) * plane.row_stride;
+  plane.rows = rows, plane.column = 0;
+  int level = sweep.depth - 3;
+  for (; ++indices[level] == sweep.sizes[level]; indices[level--] = 0) {
+    plane.row -= (sweep.sizes[level] - 1) * input.strides[level] * size;
+  }
+  plane.row += input.strides[level] * size;
 }
 
 template <ptrdiff_t Size>
@@ -62,18 +78,37 @@ ptrdiff_t copy_plane(const Plane& from, ptrdiff_t count, char* to) {
   return done;
 }
 
-inline ptrdiff_t copy_plane(const Plane& plane, ptrdiff_t size, ptrdiff_t count, char* to) {
-  if (size == 4) return copy_plane<4>(plane, count, to);
+template <ptrdiff_t Size>
+void copy_planes(const Sweep& sweep, const Input& input, ptrdiff_t position, ptrdiff_t count,
+                 char* to) {
+  ptrdiff_t indices[kMaxDim];
+  Plane plane = plane_at(sweep, input, position, indices);
+  for (ptrdiff_t done = 0;
+       (done += copy_plane<Size>(plane, count - done, to + done * Size)) < count;) {
+    advance(plane, sweep, input, indices);
+  }
+}
+
+// Copies at most `count` elements from `position` on, and says how many.
+inline ptrdiff_t gather(const Sweep& sweep, const Input& input, ptrdiff_t position, ptrdiff_t count,
+                        char* to) {
+  const ptrdiff_t size = size_of(input.stored);
   if constexpr (cpu::kForSize) {
+    const Plane plane = plane_at(sweep, input, position);
+    if (size == 4) return copy_plane<4>(plane, count, to);
     const ptrdiff_t some = min(plane.columns - plane.column, count);
     for (ptrdiff_t i = 0; i < some; ++i) {
       __builtin_memcpy(to + i * size, plane.row + (plane.column + i) * plane.stride, size);
     }
     return some;
   }
-  if (size == 1) return copy_plane<1>(plane, count, to);
-  if (size == 2) return copy_plane<2>(plane, count, to);
-  return size == 8 ? copy_plane<8>(plane, count, to) : copy_plane<16>(plane, count, to);
+  const auto copy = size == 4   ? copy_planes<4>
+                    : size == 1 ? copy_planes<1>
+                    : size == 2 ? copy_planes<2>
+                    : size == 8 ? copy_planes<8>
+                                : copy_planes<16>;
+  copy(sweep, input, position, count, to);
+  return count;
 }
 
 }  // namespace edgekern::tile

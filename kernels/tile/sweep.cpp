@@ -165,8 +165,7 @@ void Sweeper::fetch(int index, const char* from, ptrdiff_t position, ptrdiff_t c
   char* const to = buffers_[index];
   char* const raw = input.is_converted() ? spare_ : to;
   for (ptrdiff_t done = 0; !from && done < count;) {
-    done +=
-        copy_plane(plane_at(sweep_, input, position + done), size, count - done, raw + done * size);
+    done += gather(sweep_, input, position + done, count - done, raw + done * size);
   }
   if (input.is_converted()) {
     sweep_.mixed->convert(input.stored, from ? from : raw, 1, input.held, to, 1, count);
