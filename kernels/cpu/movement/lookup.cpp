@@ -18,15 +18,21 @@ void for_each_index(const Lookup& lookup, const Visit& visit) {
   }
 }
 
+// A sign bit shows a value outside, without a branch.
 template <typename T>
-bool all_within(const Tensor& index, int64_t low, int64_t high) {
-  const T* const values = index.const_data_ptr<T>();
-  const auto span = static_cast<uint64_t>(high - low);
-  bool within = true;
-  for (ptrdiff_t i = index.numel(); i-- > 0;) {
-    within &= static_cast<uint64_t>(values[i]) - static_cast<uint64_t>(low) < span;
+bool all_inside(const T* values, ptrdiff_t count, uint64_t first, uint64_t last) {
+  uint64_t bits = 0;
+  const auto take = [&](ptrdiff_t i) {
+    const auto value = static_cast<uint64_t>(values[i]);
+    bits |= (value - first) | (last - value);
+  };
+  // At -O2, GCC uses vectors only for a loop whose length it knows.
+  constexpr ptrdiff_t kBlock = 32;
+  for (; !kForSize && count >= kBlock; count -= kBlock, values += kBlock) {
+    for (ptrdiff_t i = 0; i < kBlock; ++i) take(i);
   }
-  return within;
+  for (ptrdiff_t i = 0; i < count; ++i) take(i);
+  return bits >> 63 == 0;
 }
 
 bool check_index(KernelContext& context, const Tensor& index, int64_t low, int64_t high,
@@ -35,8 +41,7 @@ bool check_index(KernelContext& context, const Tensor& index, int64_t low, int64
                  "an index overlaps the output");
   if (is_mask(index)) return true;
   EDGEKERN_CHECK(context, is_index(index), InvalidType, false, "indices must be Long or Int");
-  const auto within = index.dtype() == ScalarType::Long ? all_within<int64_t> : all_within<int32_t>;
-  EDGEKERN_CHECK(context, within(index, low, high), InvalidArgument, false,
+  EDGEKERN_CHECK(context, all_within(index, low, high), InvalidArgument, false,
                  "an index is out of range");
   return true;
 }
@@ -166,6 +171,13 @@ void copy_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
 }
 
 }  // namespace
+
+bool all_within(const Tensor& index, int64_t low, int64_t high) {
+  const auto first = static_cast<uint64_t>(low), last = static_cast<uint64_t>(high - 1);
+  if (index.dtype() == ScalarType::Long)
+    return all_inside(index.const_data_ptr<int64_t>(), index.numel(), first, last);
+  return all_inside(index.const_data_ptr<int32_t>(), index.numel(), first, last);
+}
 
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto first = reinterpret_cast<uintptr_t>(a.const_data_ptr());

@@ -1,6 +1,7 @@
 #include "cpu/window/pooling.h"
 
 #include "cpu/checks.h"
+#include "cpu/movement/lookup.h"
 #include "edgekern/kernel.h"
 
 namespace edgekern::native {
@@ -108,18 +109,6 @@ Tensor& average_adaptively(KernelContext& context, AverageEngine& engine, const 
   return out;
 }
 
-bool all_below(const Tensor& indices, int64_t end) {
-  const int64_t* const data = indices.const_data_ptr<int64_t>();
-  // A sign bit shows an index below 0 or above the last, without a branch.
-  const auto last = static_cast<uint64_t>(end - 1);
-  uint64_t bits = 0;
-  for (ptrdiff_t i = 0, count = indices.numel(); i < count; ++i) {
-    const auto index = static_cast<uint64_t>(data[i]);
-    bits |= index | (last - index);
-  }
-  return bits >> 63 == 0;
-}
-
 }  // namespace
 
 Tensor& avg_pool2d_out(KernelContext& context, const Tensor& self, IntArrayRef kernel_size,
@@ -188,7 +177,8 @@ Tensor& max_pool2d_backward_out(KernelContext& context, const Tensor& grad_outpu
                  grad_output.sizes() == pooling.sizes() && indices.sizes() == pooling.sizes(),
                  InvalidArgument, grad_input, "grad_output and indices must have the pooled shape");
   const cpu::Pool& pool = pooling.pool();
-  EDGEKERN_CHECK(context, all_below(indices, int64_t{pool.height.input} * pool.width.input),
+  EDGEKERN_CHECK(context,
+                 cpu::all_within(indices, 0, int64_t{pool.height.input} * pool.width.input),
                  InvalidArgument, grad_input, "an index lies outside the image");
   EDGEKERN_CHECK_RESIZE(context, grad_input, grad_input, self.sizes());
   cpu::scatter_to_maxima(context, grad_output, indices, grad_input);

@@ -86,22 +86,36 @@ void pool_converted_pixels(const MaxPool& work, const Strip& strip) {
   });
 }
 
+bool rows_follow(const Images& images) {
+  return images.row_stride == images.width * images.column_stride;
+}
+
 template <typename T>
 void scatter_plane(const Images& values, const Images& indices, const Images& out, ptrdiff_t image,
                    ptrdiff_t channel) {
   T* const plane = out.at<T>(image, channel, 0, 0);
-  const bool rows_follow = out.row_stride == out.width * out.column_stride;
-  const ptrdiff_t width = values.width, step = out.column_stride;
-  for (ptrdiff_t y = 0; y < values.height; ++y) {
-    const T* const from = values.at<T>(image, channel, y, 0);
-    const int64_t* const where = indices.at<int64_t>(image, channel, y, 0);
-    for (ptrdiff_t x = 0; x < width; ++x) {
-      const auto index = static_cast<ptrdiff_t>(where[x * indices.column_stride]);
-      T& sum = plane[rows_follow ? index * step
-                                 : out.offset(0, 0, index / out.width, index % out.width)];
-      sum = sum + from[x * values.column_stride];
+  const bool is_one_row = rows_follow(values) && rows_follow(indices);
+  const ptrdiff_t height = is_one_row ? 1 : values.height;
+  const ptrdiff_t width = is_one_row ? values.height * values.width : values.width;
+  const auto scatter = [&](auto offset_of) {
+    for (ptrdiff_t y = 0; y < height; ++y) {
+      const T* const from = values.at<T>(image, channel, y, 0);
+      const int64_t* const where = indices.at<int64_t>(image, channel, y, 0);
+      const auto sum_at = [&](ptrdiff_t x) -> T& {
+        return plane[offset_of(static_cast<ptrdiff_t>(where[x * indices.column_stride]))];
+      };
+      const auto add = [&](T& sum, ptrdiff_t x) { sum = sum + from[x * values.column_stride]; };
+      ptrdiff_t x = 0;
+      // Indices are read ahead, since a load may have to wait for the addresses of earlier stores.
+      for (; !kForSize && x + 4 <= width; x += 4) {
+        T &a = sum_at(x), &b = sum_at(x + 1), &c = sum_at(x + 2), &d = sum_at(x + 3);
+        add(a, x), add(b, x + 1), add(c, x + 2), add(d, x + 3);
+      }
+      for (; x < width; ++x) add(sum_at(x), x);
     }
-  }
+  };
+  if (rows_follow(out)) return scatter([&](ptrdiff_t index) { return index * out.column_stride; });
+  scatter([&](ptrdiff_t index) { return out.offset(0, 0, index / out.width, index % out.width); });
 }
 
 }  // namespace
@@ -130,8 +144,11 @@ void max_pool(const KernelContext& context, const Tensor& self, const Pool& pool
 void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tensor& indices,
                        const Tensor& out) {
   if (out.numel() == 0) return;
-  fill_zeros(context, out);
   const Images from(values), where(indices), to(out);
+  // A plane that is cleared just before its sums is still in the first cache for them.
+  const bool clears_planes = out.is_contiguous();
+  const size_t plane_bytes = static_cast<size_t>(to.height * to.width) * out.element_size();
+  if (!clears_planes) fill_zeros(context, out);
   const auto scatter = to.dtype == ScalarType::Float    ? scatter_plane<float>
                        : to.dtype == ScalarType::Double ? scatter_plane<double>
                        : to.dtype == ScalarType::Half   ? scatter_plane<Half>
@@ -139,6 +156,8 @@ void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tenso
   // Windows may overlap, so a plane belongs to one thread.
   share_work(context, to.count * to.channels, to.height * to.width, [&](Range part) {
     for (ptrdiff_t plane = part.first; plane < part.last; ++plane) {
+      if (clears_planes)
+        __builtin_memset(element_at(out, plane * to.height * to.width), 0, plane_bytes);
       scatter(from, where, to, plane / to.channels, plane % to.channels);
     }
   });
