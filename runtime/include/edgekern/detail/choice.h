@@ -108,6 +108,47 @@ Fit share(std::initializer_list<Declared> values, const Arguments&... arguments)
   return best;
 }
 
+// Optimised for size, the loop above is the shorter code.
+#ifndef __OPTIMIZE_SIZE__
+// One bit for each dtype that all of an argument's tensors have: all bits, if there is no tensor.
+inline uint64_t dtype_bits(const Tensor& tensor) {
+  const auto number = static_cast<unsigned>(tensor.scalar_type());
+  return number < 64 ? uint64_t{1} << number : 0;
+}
+
+template <typename T>
+uint64_t dtype_bits(const ListView<T>& list);
+
+template <typename T>
+uint64_t dtype_bits(const std::optional<T>& argument) {
+  return argument ? dtype_bits(*argument) : ~uint64_t{0};
+}
+
+template <typename T>
+uint64_t dtype_bits(const ListView<T>& list) {
+  uint64_t bits = ~uint64_t{0};
+  for (const T element : list) bits &= dtype_bits(element);
+  return bits;
+}
+
+template <typename Argument>
+uint64_t dtype_bits(Written<Argument> output) {
+  return dtype_bits(output.argument);
+}
+
+// The values fold into a constant, so each tensor is looked at once, however many there are.
+template <typename... Arguments>
+[[gnu::always_inline]] inline Fit share(std::initializer_list<ScalarType> values,
+                                        const Arguments&... arguments) {
+  uint64_t bits = 0;
+  const size_t count = values.size();
+#pragma GCC unroll 32
+  for (size_t i = 0; i < count; ++i)
+    bits |= uint64_t{1} << static_cast<unsigned>(values.begin()[i]);
+  return (bits & ... & dtype_bits(arguments)) != 0 ? Fit::Literal : Fit::WrongDtype;
+}
+#endif
+
 // Of the kernels offered, the first with the best fit.
 class Choice {
  public:
