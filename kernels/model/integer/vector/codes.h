@@ -18,7 +18,7 @@ inline namespace EDGEKERN_SIMD_ISA {
 namespace vector {
 
 // In vector instructions: the least work that is worth a thread.
-constexpr ptrdiff_t kLeastShare = 1 << 15;
+constexpr ptrdiff_t kLeastShare = 1 << 14;
 
 constexpr ptrdiff_t parts_of(ptrdiff_t count, ptrdiff_t size) { return (count + size - 1) / size; }
 constexpr ptrdiff_t lesser(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
