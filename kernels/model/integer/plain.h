@@ -10,9 +10,9 @@
 
 // One copy serves every layer: the compiler may not specialise it for the records that it sees.
 #if defined(__clang__)
-#define EDGEKERN_SHARED inline __attribute__((noinline))
+#define EDGEKERN_OUT_OF_LINE inline __attribute__((noinline))
 #else
-#define EDGEKERN_SHARED inline __attribute__((noinline, noclone))
+#define EDGEKERN_OUT_OF_LINE inline __attribute__((noinline, noclone))
 #endif
 
 namespace edgekern::model::integer {
@@ -63,7 +63,8 @@ struct Walk {
 };
 
 // Copies what the present pixel reads of some channels.
-EDGEKERN_SHARED void gather(const Walk& walk, ptrdiff_t first, ptrdiff_t count, int8_t* patch) {
+EDGEKERN_OUT_OF_LINE void gather(const Walk& walk, ptrdiff_t first, ptrdiff_t count,
+                                 int8_t* patch) {
   const auto zero = static_cast<int8_t>(walk.layer.input_zero);
   walk.each_tap([&](const int8_t* pixel) EDGEKERN_INLINE_LAMBDA {
     const int8_t* const from = pixel ? pixel + first : &zero;
@@ -74,9 +75,9 @@ EDGEKERN_SHARED void gather(const Walk& walk, ptrdiff_t first, ptrdiff_t count, 
 
 // The outputs of `Pixels` patches that lie one after the other, two channels at a time.
 template <int Pixels>
-EDGEKERN_SHARED void multiply(const Convolution& layer, const int8_t* patches, ptrdiff_t depth,
-                              ptrdiff_t outputs, const int8_t* weights, const int32_t* rescales,
-                              int8_t* out) {
+EDGEKERN_OUT_OF_LINE void multiply(const Convolution& layer, const int8_t* patches, ptrdiff_t depth,
+                                   ptrdiff_t outputs, const int8_t* weights,
+                                   const int32_t* rescales, int8_t* out) {
   for (ptrdiff_t channel = 0; channel < outputs; channel += 2) {
     int32_t sums[2][Pixels] = {};
     const int8_t* input = patches;
@@ -98,8 +99,8 @@ EDGEKERN_SHARED void multiply(const Convolution& layer, const int8_t* patches, p
   }
 }
 
-EDGEKERN_SHARED void convolve(const Step& step, const Convolution& layer, const int8_t* input,
-                              const int8_t* weights, const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void convolve(const Step& step, const Convolution& layer, const int8_t* input,
+                                   const int8_t* weights, const int32_t* rescales, int8_t* out) {
   const ptrdiff_t inputs = layer.inputs / layer.groups, outputs = layer.outputs / layer.groups;
   const ptrdiff_t depth = layer.taps() * inputs, grain = kLeastShare / (depth * outputs) + 1;
   share(step, layer.pixels(), grain, [&](ptrdiff_t first, ptrdiff_t last, char* scratch) {
@@ -136,8 +137,9 @@ EDGEKERN_INLINE void filter(const int8_t* const* taps, const int8_t* const* end,
   }
 }
 
-EDGEKERN_SHARED void convolve_each(const Step& step, const Convolution& layer, const int8_t* input,
-                                   const int8_t* weights, const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void convolve_each(const Step& step, const Convolution& layer,
+                                        const int8_t* input, const int8_t* weights,
+                                        const int32_t* rescales, int8_t* out) {
   const ptrdiff_t count = layer.taps(), channels = layer.inputs, whole = channels & ~3;
   const ptrdiff_t grain = kLeastShare / (count * channels) + 1;
   share(step, layer.pixels(), grain, [=, &layer](ptrdiff_t first, ptrdiff_t last, char* scratch) {
@@ -180,8 +182,8 @@ EDGEKERN_INLINE void each_window(const Pool& layer, const int8_t* input, const i
 }
 
 template <bool IsAverage>
-EDGEKERN_SHARED void pool(const Pool& layer, const int8_t* input, const int32_t* spans,
-                          const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void pool(const Pool& layer, const int8_t* input, const int32_t* spans,
+                               const int32_t* rescales, int8_t* out) {
   const ptrdiff_t channels = layer.channels, across = layer.x.dilation * channels;
   const ptrdiff_t down = layer.y.dilation * channels * layer.x.input;
   const Narrowing n = layer.narrowing;

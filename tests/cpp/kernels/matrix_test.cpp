@@ -1,7 +1,7 @@
 // addmm and linear_act, and through them the GEMM.
 #include "cpu/isa.h"
-#include "cpu/ops/matrix_products.cpp"
 #include "cpu/ops/linear_act.cpp"
+#include "cpu/ops/matrix_products.cpp"
 #include "support.h"
 
 namespace {

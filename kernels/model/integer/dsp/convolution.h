@@ -154,9 +154,9 @@ EDGEKERN_INLINE void convolution(const Step& step, const int8_t* input, const in
   each_tile(step, Layer::kShape, Layer::kPixels, specialised, Layer::kInner, input, weights, out);
 }
 
-EDGEKERN_SHARED void convolve(const Step& step, const Convolution& layer, int32_t pixels,
-                              Inner* inner, const int8_t* input, const int8_t* weights,
-                              int8_t* out) {
+EDGEKERN_OUT_OF_LINE void convolve(const Step& step, const Convolution& layer, int32_t pixels,
+                                   Inner* inner, const int8_t* input, const int8_t* weights,
+                                   int8_t* out) {
   const ptrdiff_t channels = layer.inputs / layer.groups;
   const uint32_t zeros = four_of(layer.input_zero);
   const auto general = [&](const int8_t* from, uint32_t pixel, Patch patch) EDGEKERN_INLINE_LAMBDA {

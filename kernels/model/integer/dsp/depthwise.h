@@ -22,8 +22,8 @@ EDGEKERN_INLINE const uint32_t* filter(const int8_t* const* taps, const int8_t* 
   return weights;
 }
 
-EDGEKERN_SHARED void convolve_each(const Step& step, const Convolution& layer, const int8_t* input,
-                                   const uint32_t* weights, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void convolve_each(const Step& step, const Convolution& layer,
+                                        const int8_t* input, const uint32_t* weights, int8_t* out) {
   auto* const taps = static_cast<const int8_t**>(static_cast<void*>(step.thread_scratch));
   const int8_t** const end = taps + (layer.taps() + 1) / 2 * 2;
   auto* const padding = reinterpret_cast<int8_t*>(end);

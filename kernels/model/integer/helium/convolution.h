@@ -83,8 +83,9 @@ EDGEKERN_INLINE void convolve(const Convolution& layer, int8_t* workspace, const
 }
 
 template <int Pixels>
-EDGEKERN_SHARED void convolve_any(const Convolution& layer, int8_t* workspace, const int8_t* input,
-                                  const int8_t* weights, const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void convolve_any(const Convolution& layer, int8_t* workspace,
+                                       const int8_t* input, const int8_t* weights,
+                                       const int32_t* rescales, int8_t* out) {
   convolve<void, Pixels>(layer, workspace, input, weights, rescales, out);
 }
 

@@ -13,8 +13,8 @@ namespace mve {
 // such words are a window of up to 4x4, and one dot product gives its whole sum.
 
 // Rows that lie outside the image read as `zero`. A row has at least 16 bytes.
-EDGEKERN_SHARED void fill_strip(const int8_t* image, ptrdiff_t bytes, int32_t height, int32_t top,
-                                int32_t dilation, int32_t zero, int8_t* strip) {
+EDGEKERN_OUT_OF_LINE void fill_strip(const int8_t* image, ptrdiff_t bytes, int32_t height,
+                                     int32_t top, int32_t dilation, int32_t zero, int8_t* strip) {
   const Vector padding = splat_s8(zero);
   const int8_t* rows[4];
   ptrdiff_t steps[4];
@@ -94,8 +94,9 @@ EDGEKERN_INLINE void depthwise_by_strips(const Step&, const int8_t* input, const
 }
 
 // Any window, on at least a block of channels. The last block ends with the last channel.
-EDGEKERN_SHARED void filter_blocks(const Convolution& layer, int8_t* workspace, const int8_t* input,
-                                   const int8_t* weights, const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void filter_blocks(const Convolution& layer, int8_t* workspace,
+                                        const int8_t* input, const int8_t* weights,
+                                        const int32_t* rescales, int8_t* out) {
   const ptrdiff_t channels = layer.inputs, last = channels - kBlock;
   auto* const taps = static_cast<const int8_t**>(static_cast<void*>(workspace));
   auto* const padding = reinterpret_cast<int8_t*>(taps + layer.taps());

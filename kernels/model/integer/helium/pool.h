@@ -12,8 +12,8 @@ namespace mve {
 constexpr int kMostTerms = 256;
 
 template <bool IsAverage>
-EDGEKERN_SHARED void pool(const Pool& layer, const int8_t* input, const int32_t* spans,
-                          const int32_t* rescales, int8_t* out) {
+EDGEKERN_OUT_OF_LINE void pool(const Pool& layer, const int8_t* input, const int32_t* spans,
+                               const int32_t* rescales, int8_t* out) {
   const ptrdiff_t channels = layer.channels, across = layer.x.dilation * channels;
   const ptrdiff_t down = layer.y.dilation * channels * layer.x.input, last = channels - kBlock;
   const Narrowing n = layer.narrowing;

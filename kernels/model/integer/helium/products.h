@@ -37,9 +37,9 @@ class Products {
   using Sums = int32_t[Pixels][kChannels];
 
   // The call costs little beside so many products, and the compiler spills less.
-  static EDGEKERN_SHARED const int8_t* shared_tiles(const int8_t* patches, ptrdiff_t stride,
-                                                    const int8_t* weights, int32_t* sums,
-                                                    ptrdiff_t blocks, ptrdiff_t turns) {
+  static EDGEKERN_OUT_OF_LINE const int8_t* shared_tiles(const int8_t* patches, ptrdiff_t stride,
+                                                         const int8_t* weights, int32_t* sums,
+                                                         ptrdiff_t blocks, ptrdiff_t turns) {
     return tiles(patches, stride, weights, sums, blocks, turns);
   }
 

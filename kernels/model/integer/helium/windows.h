@@ -21,8 +21,8 @@ constexpr bool has_runs(const Convolution& layer) {
 }
 
 // Copies any window. `image` points to the group's first channel.
-EDGEKERN_SHARED void copy_window(const Convolution& layer, const int8_t* image, int32_t top,
-                                 int32_t left, int8_t* patch) {
+EDGEKERN_OUT_OF_LINE void copy_window(const Convolution& layer, const int8_t* image, int32_t top,
+                                      int32_t left, int8_t* patch) {
   const Axis y = layer.y, x = layer.x;
   const int32_t pitch = layer.inputs, inputs = pitch / layer.groups, line = x.taps * inputs;
   // Taps that are copied together.
