@@ -21,18 +21,13 @@ void for_each_index(const Lookup& lookup, const Visit& visit) {
 // A sign bit shows a value outside, without a branch.
 template <typename T>
 bool all_inside(const T* values, ptrdiff_t count, uint64_t first, uint64_t last) {
-  uint64_t bits = 0;
-  const auto take = [&](ptrdiff_t i) {
-    const auto value = static_cast<uint64_t>(values[i]);
-    bits |= (value - first) | (last - value);
-  };
-  // At -O2, GCC uses vectors only for a loop whose length it knows.
-  constexpr ptrdiff_t kBlock = 32;
-  for (; !kForSize && count >= kBlock; count -= kBlock, values += kBlock) {
-    for (ptrdiff_t i = 0; i < kBlock; ++i) take(i);
-  }
-  for (ptrdiff_t i = 0; i < count; ++i) take(i);
-  return bits >> 63 == 0;
+  using Pair = uint64_t __attribute__((vector_size(16)));
+  const auto at = [=](ptrdiff_t i) { return static_cast<uint64_t>(values[i]); };
+  Pair bits{};
+  const auto take = [&](Pair pair) { bits |= (pair - first) | (last - pair); };
+  for (ptrdiff_t i = 1; i < count; i += 2) take(Pair{at(i - 1), at(i)});
+  if (count % 2) take(Pair{at(count - 1), at(count - 1)});
+  return (bits[0] | bits[1]) >> 63 == 0;
 }
 
 bool check_index(KernelContext& context, const Tensor& index, int64_t low, int64_t high,
