@@ -133,6 +133,10 @@
 
 - op: _conj_physical.out
   kernels:
+    - arg_meta: {self: [ComplexFloat, any], out: [ComplexFloat, any]}
+      kernel_name: edgekern::conj_complex_float_out
+      signature: edgekern
+      source: conjugate.cpp
     - arg_meta: {self: *all, out: *all}
       pointwise: conj
 
