@@ -144,11 +144,8 @@ void max_pool(const KernelContext& context, const Tensor& self, const Pool& pool
 void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tensor& indices,
                        const Tensor& out) {
   if (out.numel() == 0) return;
+  fill_zeros(context, out);
   const Images from(values), where(indices), to(out);
-  // A plane that is cleared just before its sums is still in the first cache for them.
-  const bool clears_planes = out.is_contiguous();
-  const size_t plane_bytes = static_cast<size_t>(to.height * to.width) * out.element_size();
-  if (!clears_planes) fill_zeros(context, out);
   const auto scatter = to.dtype == ScalarType::Float    ? scatter_plane<float>
                        : to.dtype == ScalarType::Double ? scatter_plane<double>
                        : to.dtype == ScalarType::Half   ? scatter_plane<Half>
@@ -156,8 +153,6 @@ void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tenso
   // Windows may overlap, so a plane belongs to one thread.
   share_work(context, to.count * to.channels, to.height * to.width, [&](Range part) {
     for (ptrdiff_t plane = part.first; plane < part.last; ++plane) {
-      if (clears_planes)
-        __builtin_memset(element_at(out, plane * to.height * to.width), 0, plane_bytes);
       scatter(from, where, to, plane / to.channels, plane % to.channels);
     }
   });
