@@ -78,6 +78,7 @@ add_library(edgekern_kernels STATIC
   cpu/movement/movers.cpp
   cpu/movement/nonzeros.cpp
   cpu/movement/random.cpp
+  cpu/movement/random_seed.cpp
   cpu/quantization.cpp
   cpu/quantized_matrix.cpp
   cpu/quantized_runs.cpp

@@ -30,12 +30,3 @@ __attribute__((weak)) void edgekern_platform_abort([[maybe_unused]] const char* 
 #endif
   __builtin_trap();
 }
-
-__attribute__((weak)) uint64_t edgekern_platform_random_seed() {
-  static unsigned calls = 0;
-#if __GCC_ATOMIC_INT_LOCK_FREE == 2
-  return __atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED);
-#else
-  return calls++;
-#endif
-}

@@ -39,7 +39,7 @@ Tensor& leaky(KernelContext&, const Tensor& x, Tensor& out) {
 
 Tensor& tally(KernelContext& context, const Tensor& x, Tensor& count, std::string_view how,
               Tensor& out) {
-  if (!context.allocate_temp(100000)) return out;
+  if (!context.allocate_temp(300000)) return out;
   const float calls = *count.mutable_data_ptr<float>() += static_cast<float>(how.size());
   for (ptrdiff_t i = 0; i < x.numel(); ++i) {
     out.mutable_data_ptr<float>()[i] = x.const_data_ptr<float>()[i] + calls;
@@ -157,7 +157,7 @@ def test_a_custom_operator_that_changes_a_buffer_and_needs_scratch(tmp_path):
     assert "kernel_scratch_bytes" in edgekern("run", model, *flags, status=1).stderr
 
     job = {"libraries": (str(ops),), "sources": (str(kernels),)}
-    program = Program(model, "host", "kernel_scratch_bytes=100k", **job)
+    program = Program(model, "host", "kernel_scratch_bytes=300k", **job)
     value = torch.randn(2, 3)
     first, second = program.calls([("forward", [value])] * 2)
     assert_close(first + second, [-(value + 3), -(value + 6)])

@@ -10,8 +10,8 @@ from support.tools import run
 LIBRARIES = ("edgekern_kernels", "edgekern_launch", "ops")
 # What a compiler may call in freestanding code, and libm's functions.
 OUTSIDE = {"memcmp", "memcpy", "memmove", "memset", "strlen", "__stack_chk_fail"}
-LIBM = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp expm1 floor fmod hypot log
-log10 log1p log2 pow rint sin sincos sinh sqrt tan tanh"""
+LIBM = """acos acosh asin asinh atan atan2 atanh ceil cos cosh erf erfc exp expm1 floor fmod hypot
+log log10 log1p log2 pow rint sin sincos sinh sqrt tan tanh trunc"""
 OUTSIDE |= {name + suffix for name in LIBM.split() for suffix in ("", "f")}
 
 
