@@ -1,6 +1,9 @@
 // The AVX-512 intrinsics that the kernels use, lane by lane, for processors that lack them.
 #pragma once
 
+// Without optimisation, GCC has some of these names as macros, which the last lines replace.
+#pragma GCC system_header
+
 #include_next <immintrin.h>
 
 #define EDGEKERN_EMULATED static __attribute__((noinline, unused))
