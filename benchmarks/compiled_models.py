@@ -105,16 +105,17 @@ def main(temporary: Path) -> None:
         print()
         heading = f"{threads} thread{'s' * (threads > 1)}"
         show(heading, "edgekern", "XNNPACK", "ONNX Runtime", "floor", "ratio")
-        ratios = []
+        float_ratios = []
         for stem, sides in models.items():
             times = measure(sides, threads, arguments.rounds, rate, multiply_adds(f"{stem}.pte"))
-            ratios.append(times[0] / min(times[1:-1]))
+            ratio = times[0] / min(times[1:-1])
+            float_ratios += [] if is_int8(stem) else [ratio]
             cells = [f"{time:.4g}" for time in times]
             # The floor is that of floats.
-            show(
-                stem.name, *([*cells[:2], "", ""] if is_int8(stem) else cells), f"{ratios[-1]:.2f}"
-            )
-        show("geometric mean", *[""] * 4, f"{statistics.geometric_mean(ratios):.2f}")
+            show(stem.name, *([*cells[:2], "", ""] if is_int8(stem) else cells), f"{ratio:.2f}")
+        if float_ratios:
+            mean = statistics.geometric_mean(float_ratios)
+            show("floats' geomean", *[""] * 4, f"{mean:.2f}")
 
 
 if __name__ == "__main__":
