@@ -139,6 +139,12 @@ def test_builtin_operators_export_with_no_kernels(tmp_path):
     edgekern("check", "builtin", "--model", model)
 
 
+def test_builtin_leaves_executorchs_operators_to_it():
+    steps = "import edgekern.torch; edgekern.torch.load_library('builtin')"
+    steps += "; import executorch.extension.pybindings.portable_lib, executorch.kernels.quantized"
+    tools.run(sys.executable, "-c", steps)
+
+
 def test_a_lone_functional_form_gets_an_out_variant(declare, tmp_path):
     with pytest.warns(UserWarning, match="not an out variant"):
         ops = declare("- func: ns::f.Tensor(Tensor out) -> Tensor")

@@ -11,6 +11,7 @@ from typing import Any
 from edgekern._plan import Request, make_plan
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
+from edgekern.declarations.library import BUILTIN
 from edgekern.errors import Location
 from edgekern.model._library import Operator
 from edgekern.model._schema import DEFAULT_NAMESPACE
@@ -40,7 +41,7 @@ def load_library(
     """Defines the functional and out forms of a library's custom operators under `torch.ops`.
 
     Args:
-        path: An operator YAML file, or "builtin".
+        path: An operator YAML file, or "builtin" for the `edgekern::` operators.
         kernels: A shared library with a registry of these operators, to run eager calls.
             Export needs none.
         registry: That registry's name, if the file is not called `libNAME.so`.
@@ -56,7 +57,11 @@ def load_library(
     """
     report = Report()
     (library,) = make_plan(Request((os.fspath(path),)), report).libraries
-    found = families(_custom_operators(library.operators, report), report)
+    operators = library.operators
+    if library.name == BUILTIN:
+        # The others are ExecuTorch's, and its own libraries abort on finding them defined.
+        operators = tuple(op for op in operators if op.function.namespace == "edgekern")
+    found = families(_custom_operators(operators, report), report)
     if any(family.schema.name.namespace in _EXPORTERS_NAMESPACES for family in found):
         for module in _EXPORTERS_MODULES:
             with contextlib.suppress(ModuleNotFoundError):
