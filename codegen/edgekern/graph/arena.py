@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgekern.graph.graph import Method, Model
-from edgekern.graph.memory import MemoryPlan, plan_memory, round_up
+from edgekern.graph.memory import MemoryPlan, plan_memory
 from edgekern.graph.node import Scratch
+from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Tensor
 
 

@@ -8,7 +8,7 @@ from math import prod
 from edgekern.graph.blocking import CYCLES_PER_THREAD, ranked_tiles
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.node import Node, Scratch
-from edgekern.graph.panels import round_up
+from edgekern.graph.rounding import round_up
 from edgekern.graph.target import Target
 from edgekern.graph.values import Shape, Tensor
 

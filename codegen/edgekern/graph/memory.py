@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from edgekern.graph.graph import Jump, Method
 from edgekern.graph.lifetimes import Lifetimes, may_share
 from edgekern.graph.node import Node
+from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Tensor
 
 
@@ -37,10 +38,6 @@ class MemoryPlan:
 
     def offsets(self) -> dict[Tensor, int]:
         return {tensor: block.offset for block in self.blocks for tensor in block.tensors}
-
-
-def round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
 
 
 def plan_memory(

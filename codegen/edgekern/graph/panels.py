@@ -7,10 +7,6 @@ import numpy as np
 from edgekern.graph.values import Array
 
 
-def round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
 def padded(array: Array, multiple: int) -> Array:
     """With zeros after the last dimension's end, up to a multiple."""
     missing = -array.shape[-1] % multiple

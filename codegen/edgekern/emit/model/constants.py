@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgekern.graph.memory import round_up
+from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Array, Tensor
 
 

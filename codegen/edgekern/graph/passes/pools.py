@@ -8,9 +8,10 @@ from edgekern.graph.builder import Builder
 from edgekern.graph.calls import Call
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.setting import Setting
 from edgekern.graph.values import Tensor
-from edgekern.graph.windowed.geometry import Axis, parts_of
+from edgekern.graph.windowed.geometry import Axis
 from edgekern.graph.windowed.lowering import is_image_call, pool_axes
 from edgekern.graph.windowed.nodes import Pool, Pooling
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from edgekern.graph.node import Node, Scratch
-from edgekern.graph.panels import round_up
+from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Tensor, Value
 from edgekern.graph.windowed.nodes import Windowed
 from edgekern.graph.windowed.plan import FLOAT_BYTES, LINE_FLOATS, Plan

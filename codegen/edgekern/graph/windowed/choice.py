@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import lru_cache
 from math import inf
 
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.windowed.chain import ring_offsets
 from edgekern.graph.windowed.depthwise import depthwise_plans
 from edgekern.graph.windowed.direct import direct_plans
-from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.geometry import Geometry
 from edgekern.graph.windowed.nodes import Pool, Windowed
 from edgekern.graph.windowed.plan import FLOAT_BYTES, L2_RATE, L3_RATE, Plan, Split
 from edgekern.graph.windowed.pooling import PoolPlan

@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from edgekern.graph.panels import pack_panels
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.geometry import Geometry
 from edgekern.graph.windowed.plan import ConvolutionPlan
 
 # A patch is straight-line code. This bounds the steps that the C++ compiler must unroll.

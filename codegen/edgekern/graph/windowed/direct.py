@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from edgekern.graph.panels import padded
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.geometry import Geometry
 from edgekern.graph.windowed.plan import (
     FLOAT_BYTES,
     L2_RATE,

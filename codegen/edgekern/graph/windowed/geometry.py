@@ -5,10 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 
-def parts_of(count: int, size: int) -> int:
-    return -(-count // size)
-
-
 @dataclass(frozen=True)
 class Axis:
     input: int = 1

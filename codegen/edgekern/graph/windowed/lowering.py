@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from edgekern.graph.calls import Call
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.values import Tensor
-from edgekern.graph.windowed.geometry import Axis, parts_of
+from edgekern.graph.windowed.geometry import Axis
 from edgekern.model import ScalarType
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.geometry import Geometry
 
 FLOAT_BYTES = 4
 LINE_FLOATS = 16

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from edgekern.graph.windowed.geometry import parts_of
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.windowed.plan import Plan
 
 _MOST_VECTORS = 8

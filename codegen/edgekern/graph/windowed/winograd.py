@@ -10,10 +10,11 @@ from math import prod
 
 import numpy as np
 
-from edgekern.graph.panels import padded, round_up
+from edgekern.graph.panels import padded
+from edgekern.graph.rounding import parts_of, round_up
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import Geometry, parts_of
+from edgekern.graph.windowed.geometry import Geometry
 from edgekern.graph.windowed.plan import (
     FLOAT_BYTES,
     L3_RATE,

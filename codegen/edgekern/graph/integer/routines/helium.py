@@ -15,7 +15,8 @@ from edgekern.graph.integer.nodes import (
     Quantize,
 )
 from edgekern.graph.integer.routine import Routine
-from edgekern.graph.panels import padded, round_up
+from edgekern.graph.panels import padded
+from edgekern.graph.rounding import round_up
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
 

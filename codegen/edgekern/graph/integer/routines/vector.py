@@ -12,9 +12,9 @@ from edgekern.graph.integer.routine import Routine
 from edgekern.graph.integer.routines import plain
 from edgekern.graph.node import Scratch
 from edgekern.graph.panels import padded
+from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import parts_of
 
 # The extension that gives each a dot product of bytes.
 _DOT_PRODUCTS = {"avx2": "vnni", "avx512": "vnni", "neon": "dotprod"}

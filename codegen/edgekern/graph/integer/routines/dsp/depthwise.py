@@ -17,7 +17,8 @@ from edgekern.graph.integer.nodes import IntegerConvolution
 from edgekern.graph.integer.routine import Routine
 from edgekern.graph.integer.routines.dsp.thumb import REGISTERS, Cursor, Listing
 from edgekern.graph.node import Scratch
-from edgekern.graph.panels import padded, round_up
+from edgekern.graph.panels import padded
+from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Array
 from edgekern.graph.windowed.geometry import Axis
 

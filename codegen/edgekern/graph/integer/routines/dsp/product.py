@@ -18,9 +18,9 @@ from edgekern.graph.integer.nodes import IntegerConvolution
 from edgekern.graph.integer.routine import Routine
 from edgekern.graph.integer.routines.dsp.thumb import OFFSETS, REGISTERS, Listing
 from edgekern.graph.node import Scratch
-from edgekern.graph.panels import padded, round_up
+from edgekern.graph.panels import padded
+from edgekern.graph.rounding import parts_of, round_up
 from edgekern.graph.values import Array
-from edgekern.graph.windowed.geometry import parts_of
 
 # Limits on the widened patches. A lone pixel gains little from them.
 _MOST_SCRATCH, _MOST_SCRATCH_FOR_ONE = 2560, 1024
