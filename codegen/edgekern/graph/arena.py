@@ -13,7 +13,7 @@ from edgekern.graph.graph import Method, Model
 from edgekern.graph.memory import MemoryPlan, plan_memory
 from edgekern.graph.node import Scratch
 from edgekern.graph.rounding import round_up
-from edgekern.graph.values import Tensor
+from edgekern.graph.values import Space, Tensor
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,22 @@ class Arena:
         return self.state | {base: self.state_bytes + at for base, at in planned.items()}
 
 
-def plan_arena(model: Model, needs: Iterable[Scratch], alignment: int, reuse: bool) -> Arena:
+def plan_arena(
+    model: Model,
+    needs: Iterable[Scratch],
+    alignment: int,
+    reuse: bool,
+    space: Space = Space.MAIN,
+) -> Arena:
+    """Of the tensors in one space. `needs` are those of the steps that run there."""
     state, state_bytes = {}, 0
-    for buffer in model.state:
+    for buffer in (buffer for buffer in model.state if buffer.space is space):
         state[buffer] = state_bytes
         state_bytes += round_up(buffer.nbytes, alignment)
     plans = {
-        method: plan_memory(method, {*state, *method.inputs, *method.outputs}, alignment, reuse)
+        method: plan_memory(
+            method, {*state, *method.inputs, *method.outputs}, alignment, reuse, space
+        )
         for method in model.methods
     }
     needs = [Scratch(), *needs]

@@ -15,7 +15,7 @@ from edgekern.graph.graph import Jump, Method
 from edgekern.graph.lifetimes import Lifetimes, may_share
 from edgekern.graph.node import Node
 from edgekern.graph.rounding import round_up
-from edgekern.graph.values import Tensor
+from edgekern.graph.values import Space, Tensor
 
 
 @dataclass(eq=False)
@@ -41,14 +41,18 @@ class MemoryPlan:
 
 
 def plan_memory(
-    method: Method, outside: Collection[object], alignment: int, reuse: bool
+    method: Method,
+    outside: Collection[object],
+    alignment: int,
+    reuse: bool,
+    space: Space = Space.MAIN,
 ) -> MemoryPlan:
     """`outside` has the variables whose memory is elsewhere. Without `reuse`, nothing is shared."""
     steps, spans = _spans(method)
     blocks = {
         base: Block([base], round_up(base.nbytes, alignment), first, last)
         for base, (first, last) in spans.items()
-        if base.data is None and base not in outside
+        if base.data is None and base not in outside and base.space is space
     }
     if reuse:
         _share_in_place(steps, blocks)

@@ -12,7 +12,7 @@ from edgekern.graph.fused.nest import Nest
 from edgekern.graph.fused.text import formula
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
-from edgekern.graph.values import Number, Tensor, Value
+from edgekern.graph.values import Number, Space, Tensor, Value
 
 
 def to_text(graph: Graph) -> str:
@@ -63,5 +63,7 @@ def describe(value: Value) -> str:
     if isinstance(value, Number):
         return value.kind.__name__
     text = f"{value.dtype.name}{'<=' if value.is_dynamic else ''}{list(value.shape)}"
+    if value.base.space is not Space.MAIN:
+        text += f" on {value.base.space.value}"
     is_plain = value.window or list(value.order) == sorted(value.order)
     return text if is_plain else f"{text} order {list(value.order)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from math import prod
 from typing import Any, TypeAlias
 
@@ -24,6 +25,17 @@ NUMPY_DTYPES: dict[ScalarType, np.dtype[Any]] = {
     )
 }
 _SCALAR_TYPES = {kind: dtype for dtype, kind in NUMPY_DTYPES.items()}
+
+
+class Space(Enum):
+    """A memory that tensors lie in."""
+
+    # What the target computes from: a device's own memory, if it is a device.
+    MAIN = "main"
+    # The processor's, beside a device.
+    HOST = "host"
+    # Where streamed constants are kept. Only a transfer reads it.
+    SLOW = "slow"
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,8 @@ class Tensor:
     data: Array | None = None
     # Set if the tensor has no memory of its own.
     window: Window | None = None
+    # Counts only for a base: a window lies where its base does.
+    space: Space = Space.MAIN
 
     @classmethod
     def dense(cls, name: str, dtype: ScalarType, shape: Sequence[int]) -> Tensor:

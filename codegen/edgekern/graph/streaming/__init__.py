@@ -1,0 +1,1 @@
+"""Streams constants from a slow memory, while earlier steps compute."""
