@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 from edgekern.declarations.aten import AtenTable
+from edgekern.graph.choices import Choices
 from edgekern.graph.target import Target
 from edgekern.model import FunctionSchema
 from edgekern.model._schema_parser import parse_schema
@@ -23,6 +25,9 @@ class Setting:
     disabled: frozenset[str] = frozenset()
     # Whether to keep a loop or a copy if doing without it would keep more bytes alive.
     is_frugal: bool = False
+    choices: Choices = field(default_factory=Choices)
+    # What tuning measured on the target, by each step's key. Empty without a profile.
+    step_seconds: Mapping[str, float] = field(default_factory=dict)
 
     def schema(self, operator: str) -> FunctionSchema | None:
         """Of an operator such as "aten::add.out", whether or not a library has a kernel for it."""
