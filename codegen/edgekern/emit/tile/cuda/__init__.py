@@ -1,0 +1,1 @@
+"""The CUDA back end: tile IR to CUDA C++, over the headers in kernels/cuda/tile/."""

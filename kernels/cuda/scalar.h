@@ -1,0 +1,11 @@
+// What generated device code computes with, in namespace edgekern::gpu: the names that
+// emit/tile/spelling.py prints, 16-byte accesses, and reductions over a warp or a block.
+//
+// It avoids cuda_fp16.h and libcu++, which would double the time that nvcc takes for a kernel.
+#pragma once
+
+#include "cuda/scalar/arithmetic.h"
+#include "cuda/scalar/formats.h"
+#include "cuda/scalar/math.h"
+#include "cuda/scalar/packed.h"
+#include "cuda/scalar/warps.h"
