@@ -18,7 +18,7 @@ from edgekern.declarations.nodes import Mapping, parse_documents
 from edgekern.declarations.reader import Reader
 from edgekern.declarations.source import Source
 from edgekern.errors import DeclarationError, Diagnostic, Location
-from edgekern.graph.target import EXTENSIONS, VECTORS, Board, Target
+from edgekern.graph.target import EXTENSIONS, VECTORS, Board, Gpu, Target
 
 HOST = "host"
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ _BEST_FIRST = (
 )
 _KEYS = (
     *(FORMAT_KEY, "base", "isa", "processor", "features", "flags"),
-    *("l1_bytes", "l2_bytes", "cross_compiler", "emulator", "extensions", "board"),
+    *("l1_bytes", "l2_bytes", "cross_compiler", "emulator", "extensions", "board", "cuda"),
 )
 _SMALLEST_CACHE = 1 << 10
 
@@ -97,7 +97,7 @@ def _target(reader: Reader, root: Mapping, name: str) -> Target:
         items = reader.sequence(root.get(key), f"'{key}'")
         return tuple(filter(None, (reader.text(item, f"each of '{key}'") for item in items)))
 
-    return Target(
+    target = Target(
         name=name,
         isa=reader.choice(root.get("isa"), "instruction set", VECTORS) or base.isa,
         processor=text("processor", base.processor),
@@ -111,7 +111,26 @@ def _target(reader: Reader, root: Mapping, name: str) -> Target:
             reader.choices(root.get("extensions"), "extension", EXTENSIONS)
         ),
         board=_board(reader, root, base.board),
+        gpu=_gpu(reader, root, base.gpu),
     )
+    if target.board and target.gpu:
+        reader.error(root, "a target cannot have both 'board' and 'cuda'")
+    return target
+
+
+def _gpu(reader: Reader, root: Mapping, base: Gpu | None) -> Gpu | None:
+    given = reader.mapping(root.get("cuda"), "'cuda'", ("archs", "multiprocessors"))
+    if given is None:
+        return base
+    gpu, archs = base or Gpu(), set()
+    for item in reader.sequence(given.get("archs"), "'archs'"):
+        text = reader.text(item, "each of 'archs'") or ""
+        if re.fullmatch(r"[1-9][0-9]{1,2}", text):
+            archs.add(int(text))
+        else:
+            reader.error(item, "an architecture is a number, such as 87 for sm_87")
+    count = _size(reader, given, "multiprocessors", gpu.given_multiprocessors)
+    return Gpu(tuple(sorted(archs)) or gpu.archs, count)
 
 
 def _board(reader: Reader, root: Mapping, base: Board | None) -> Board | None:

@@ -17,6 +17,9 @@ VECTORS = {
 # Instructions beyond those of the `isa`, which kernels may use.
 EXTENSIONS = ("dotprod", "dsp", "helium", "vnni")
 
+# Of a well-known device of each architecture: A100, AGX Orin, H100, AGX Thor.
+_MULTIPROCESSORS = {80: 108, 87: 16, 90: 132, 110: 20}
+
 
 @dataclass(frozen=True)
 class Board:
@@ -27,6 +30,25 @@ class Board:
     ram_origin: int = 0
     ram_bytes: int = 0
     clock_hz: int = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """The CUDA devices that a model is built for."""
+
+    # Compute capabilities, as in sm_87, oldest first. The code must suit each.
+    archs: tuple[int, ...] = (87, 90)
+    # Of the device that it is tuned for. 0 leaves it to the newest of `archs`.
+    given_multiprocessors: int = 0
+
+    @property
+    def multiprocessors(self) -> int:
+        return self.given_multiprocessors or _MULTIPROCESSORS.get(self.archs[-1], 48)
+
+    @property
+    def shared_bytes(self) -> int:
+        """The most that a block may ask for, here and on later devices. Above 48 KiB, it must."""
+        return (99 if self.archs[0] >= 80 else 48) << 10
 
 
 @dataclass(frozen=True)
@@ -50,10 +72,15 @@ class Target:
     board: Board | None = None
     # Whether less code is worth more instructions.
     for_size: bool = False
+    # If there is one, it runs the model. The rest then describes the CPU beside it.
+    gpu: Gpu | None = None
 
     @property
     def alignment(self) -> int:
         """Of the memory that a model owns: a cache line, if there are vectors to gain from it."""
+        if self.gpu:
+            # What cudaMalloc gives, and cuBLASLt assumes.
+            return 256
         return 64 if self.lanes > 1 and not self.board else 16
 
     @property
