@@ -14,6 +14,8 @@ const char* edgekern_error_name(edgekern_error error) {
     case Error::DtypeUnsupported: return "DtypeUnsupported";
     case Error::LayoutUnsupported: return "LayoutUnsupported";
     case Error::VersionMismatch: return "VersionMismatch";
+    case Error::DeviceMismatch: return "DeviceMismatch";
+    case Error::DeviceFailure: return "DeviceFailure";
   }
   return "Unknown";
 }

@@ -52,6 +52,7 @@ class Tensor(Structure):
         ("capacity", c_size_t),
         ("resize", Resize),
         ("owner", c_void_p),
+        ("device", c_int32),
     )
 
 
@@ -83,6 +84,7 @@ class Resources(Structure):
         ("parallel_for", c_void_p),
         ("pool", c_void_p),
         ("threads", c_size_t),
+        ("stream", c_void_p),
     )
 
 

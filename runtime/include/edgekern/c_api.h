@@ -32,7 +32,9 @@ enum {
   EDGEKERN_MEMORY_ALLOCATION_FAILED = 0x21,
   EDGEKERN_DTYPE_UNSUPPORTED = 0x80,
   EDGEKERN_LAYOUT_UNSUPPORTED = 0x81,
-  EDGEKERN_VERSION_MISMATCH = 0x82
+  EDGEKERN_VERSION_MISMATCH = 0x82,
+  EDGEKERN_DEVICE_MISMATCH = 0x83,
+  EDGEKERN_DEVICE_FAILURE = 0x84
 };
 
 /* X(C++ name, C name, number, bytes). The numbers are ExecuTorch's and PyTorch's. */
@@ -76,6 +78,10 @@ enum {
       EDGEKERN_DTYPE_COUNT
 };
 
+/* Where a tensor's data lies. The numbers are ExecuTorch's and PyTorch's. */
+typedef int32_t edgekern_device;
+enum { EDGEKERN_DEVICE_CPU = 0, EDGEKERN_DEVICE_CUDA = 1 };
+
 /* A view of dense memory that the caller owns. The rank never changes. */
 typedef struct edgekern_tensor {
   void* data;
@@ -89,6 +95,8 @@ typedef struct edgekern_tensor {
   /* When not NULL, decides every resize instead of `capacity`, and updates `sizes` in place. */
   edgekern_error (*resize)(void* owner, const int32_t* sizes, int32_t dim);
   void* owner;
+  /* Of `data` alone: `sizes` and `dim_order` are always the host's. */
+  edgekern_device device;
 } edgekern_tensor;
 
 typedef int32_t edgekern_tag;
@@ -135,6 +143,8 @@ typedef struct edgekern_resources {
   void (*parallel_for)(void* pool, size_t count, edgekern_task task, void* state);
   void* pool;
   size_t threads;
+  /* The cudaStream_t that CUDA kernels are queued on; NULL is the default stream. */
+  void* stream;
 } edgekern_resources;
 
 typedef struct edgekern_status {

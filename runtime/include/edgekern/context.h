@@ -1,4 +1,5 @@
-// What a kernel gets besides its arguments: a place for errors, scratch memory and threads.
+// What a kernel gets besides its arguments: a place for errors, scratch memory, threads and a
+// stream.
 #pragma once
 
 #include <cstddef>
@@ -84,6 +85,10 @@ class KernelContext {
     const size_t size = count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
     return static_cast<T*>(allocate_temp(size, alignment));
   }
+
+  // Where CUDA kernels are queued: a cudaStream_t, which cuda_stream() gives with its type.
+  void* stream() const { return resources_.stream; }
+  void set_stream(void* stream) { resources_.stream = stream; }
 
   size_t num_threads() const {
     return resources_.parallel_for && resources_.threads > 1 ? resources_.threads : 1;

@@ -31,6 +31,8 @@ enum class Error : edgekern_error {
   DtypeUnsupported = EDGEKERN_DTYPE_UNSUPPORTED,
   LayoutUnsupported = EDGEKERN_LAYOUT_UNSUPPORTED,
   VersionMismatch = EDGEKERN_VERSION_MISMATCH,
+  DeviceMismatch = EDGEKERN_DEVICE_MISMATCH,
+  DeviceFailure = EDGEKERN_DEVICE_FAILURE,
 };
 
 inline const char* to_string(Error error) {

@@ -14,6 +14,8 @@ namespace edgekern {
 using SizesType = int32_t;
 using DimOrderType = uint8_t;
 
+enum class Device : edgekern_device { CPU = EDGEKERN_DEVICE_CPU, CUDA = EDGEKERN_DEVICE_CUDA };
+
 inline constexpr int kMaxDim = EDGEKERN_MAX_DIM;
 inline constexpr DimOrderType kChannelsLast[] = {0, 2, 3, 1};
 
@@ -81,6 +83,14 @@ class Tensor {
     return tensor;
   }
 
+  // The same view, of data that lies on `device`. Nothing is copied.
+  [[nodiscard]] Tensor on(Device device) const {
+    Tensor tensor = *this;
+    tensor.raw_.device = static_cast<edgekern_device>(device);
+    return tensor;
+  }
+
+  Device device() const { return static_cast<Device>(raw_.device); }
   ptrdiff_t dim() const { return raw_.dim; }
   ptrdiff_t size(ptrdiff_t dim) const { return sizes()[static_cast<size_t>(dim)]; }
   ArrayRef<SizesType> sizes() const { return {raw_.sizes, static_cast<size_t>(raw_.dim)}; }

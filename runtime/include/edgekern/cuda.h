@@ -1,0 +1,37 @@
+// For code that calls CUDA: the context's stream, and CUDA's errors as ours.
+// No other header of the runtime needs the toolkit.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "context.h"
+
+// Fails the call and returns `result` (leave it empty in a void function) unless `call` succeeds.
+#define EDGEKERN_CUDA_CHECK(context, call, result)                 \
+  do {                                                             \
+    if (!::edgekern::cuda_check((context), (call))) return result; \
+  } while (false)
+
+// Not in a namespace `cuda`, which `using namespace edgekern` would confuse with the toolkit's.
+namespace edgekern {
+
+inline cudaStream_t cuda_stream(const KernelContext& context) {
+  return static_cast<cudaStream_t>(context.stream());
+}
+
+// Ok, or DeviceFailure with CUDA's own description, which is constant text.
+inline Status cuda_status(cudaError_t error) {
+  if (error == cudaSuccess) return {EDGEKERN_OK, "", -1, 0};
+  return {EDGEKERN_DEVICE_FAILURE, EDGEKERN_MESSAGE(cudaGetErrorString(error)), -1, 0};
+}
+
+// Whether `error` is a success. If not, fails the call.
+inline bool cuda_check(KernelContext& context, cudaError_t error) {
+  if (error == cudaSuccess) return true;
+  context.fail(Error::DeviceFailure, cuda_status(error).message);
+  // CUDA also keeps the error for the thread, where it would be taken for the next launch's.
+  static_cast<void>(cudaGetLastError());
+  return false;
+}
+
+}  // namespace edgekern
