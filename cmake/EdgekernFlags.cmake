@@ -2,10 +2,14 @@
 include_guard(GLOBAL)
 
 # GCC for 32-bit Arm notes a change to its ABI, made in 2017, at each ArrayRef<int64_t> parameter.
-set(_EDGEKERN_SECTION_FLAGS -ffunction-sections -fdata-sections $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>
-    CACHE INTERNAL "Lets the linker drop what is unused")
-set(_EDGEKERN_BARE_FLAGS -fno-exceptions -fno-rtti -fno-threadsafe-statics
-    CACHE INTERNAL "Leaves nothing that needs libstdc++")
+set(_edgekern_flags -ffunction-sections -fdata-sections $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+# nvcc refuses the host compiler's flags.
+set(_edgekern_unless_cuda "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:\\0>")
+list(TRANSFORM _edgekern_flags REPLACE ".+" "${_edgekern_unless_cuda}")
+set(_EDGEKERN_SECTION_FLAGS ${_edgekern_flags} CACHE INTERNAL "Lets the linker drop what is unused")
+set(_edgekern_flags -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+list(TRANSFORM _edgekern_flags REPLACE ".+" "${_edgekern_unless_cuda}")
+set(_EDGEKERN_BARE_FLAGS ${_edgekern_flags} CACHE INTERNAL "Leaves nothing that needs libstdc++")
 
 # Our own code is only useful optimised, so it gets -O2 when the project chose no level at all.
 if(CMAKE_CXX_FLAGS MATCHES "(^| )-O")

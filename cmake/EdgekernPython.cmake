@@ -41,15 +41,20 @@ function(_edgekern_find_python)
     "Name one with -DEDGEKERN_PYTHON. Tried:\n  ${tried}")
 endfunction()
 
-# Sets `command` to what runs a module of this copy of edgekern, and `inputs` to the files whose
-# change must run it again.
-function(_edgekern_generator module command inputs)
-  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EdgekernPaths.cmake")
+function(_edgekern_python out)
   get_property(is_found GLOBAL PROPERTY _edgekern_python SET)
   if(NOT is_found)
     _edgekern_find_python()
   endif()
   get_property(python GLOBAL PROPERTY _edgekern_python)
+  set(${out} "${python}" PARENT_SCOPE)
+endfunction()
+
+# Sets `command` to what runs a module of this copy of edgekern, and `inputs` to the files whose
+# change must run it again.
+function(_edgekern_generator module command inputs)
+  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EdgekernPaths.cmake")
+  _edgekern_python(python)
   set(${command} "${python}" "${_edgekern_package}/_launch.py" "${module}" PARENT_SCOPE)
 
   _edgekern_escape_glob("${_edgekern_package}" package)

@@ -1,5 +1,6 @@
 # edgekern_add_registry(). docs/commands.md describes its arguments.
 include_guard(GLOBAL)
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernCuda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernIsa.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
