@@ -9,7 +9,7 @@ TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
                 -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench aten-table operators-page clean
+.PHONY: demo test lint format bench aten-table config-page operators-page clean
 
 demo: .venv-demo/ready
 	$(DEMO)/cmake -S examples/demo -B build/demo -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -40,6 +40,10 @@ bench: .venv/ready
 aten-table: .venv/ready
 	$(DEV)/python -m edgekern.declarations.aten > yaml/aten_schemas.txt.new
 	mv yaml/aten_schemas.txt.new yaml/aten_schemas.txt
+
+config-page: .venv/ready
+	$(DEV)/python tools/config_page.py > docs/options.md.new
+	mv docs/options.md.new docs/options.md
 
 operators-page: .venv/ready
 	$(DEV)/python tools/operators_page.py > docs/operators.md.new

@@ -31,8 +31,8 @@ else:
         """Imports the kernel language on first use, since most builds never need it."""
         import importlib
 
-        if name == "language":
-            return importlib.import_module("edgekern.language")
+        if name in ("config", "language"):
+            return importlib.import_module(f"edgekern.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'edgekern' has no attribute '{name}'")
         value = getattr(importlib.import_module("edgekern.frontend.decorators"), name)

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 __all__ = [
+    "CUDACompileError",
     "CompilationError",
     "CompileTimeAssertionFailure",
+    "ConfigError",
     "CoverageError",
     "CppCompileError",
     "CppWrapperCodeGenError",
@@ -90,6 +92,10 @@ class EdgekernError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class ConfigError(EdgekernError, ValueError):
+    """An option has an unknown name or a wrong value, or its file cannot be read."""
+
+
 class DeclarationError(EdgekernError, ValueError):
     """Operators or kernels are declared wrongly."""
 
@@ -163,6 +169,12 @@ class CppCompileError(EdgekernError, RuntimeError):
 
         details = [f"command: {shlex.join(self.command)}", *self.output.splitlines()]
         return "\n".join([super().__str__(), *(f"  {printable(line)}" for line in details)])
+
+
+class CUDACompileError(CppCompileError):
+    """nvcc failed, or a build that runs it did."""
+
+    _language = "CUDA"
 
 
 class CompilationError(EdgekernError):

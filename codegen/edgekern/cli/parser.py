@@ -38,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         added.set_defaults(module=module)
+        _add_configuration(added)
         return added
 
     init = command("init", "init", "Write a small project that builds as it stands.")
@@ -99,6 +100,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_json(running)
 
+    _add_json(command("config", "config", "Show each option's value, and where it came from."))
+
     command("cmake-dir", "cmake_dir", "Print the value for -Dedgekern_DIR.")
     return parser
 
@@ -151,7 +154,31 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     _add_repeated(parser, "--library", "L", "operator YAML that comes before 'builtin'")
     _add_repeated(parser, "--source", "F.cpp", "C++ that defines a library's kernels")
     _add_repeated(parser, "--data", "W.ptd", "a file with the model's external weights")
-    _add_repeated(parser, "--set", "NAME=VALUE", "set an option")
+    _add_option_flag(parser, "cuda_arch", "87,90", "the GPUs that --target cuda builds for")
+    _add_option_flag(parser, "memory_budget", "BYTES", "stream the weights that do not fit in this")
+
+
+def _add_configuration(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("configuration")
+    group.add_argument(
+        "--set", metavar="NAME=VALUE", action="append", help="set an option (repeatable)"
+    )
+    summary = "the TOML file of options, or the folder from which to look for one (default: .)"
+    group.add_argument("--config", metavar="PATH", type=Path, help=summary)
+
+
+def _add_option_flag(
+    parser: argparse.ArgumentParser, name: str, metavar: str, summary: str
+) -> None:
+    """A flag that is short for --set NAME=VALUE."""
+    parser.add_argument(
+        f"--{name.replace('_', '-')}",
+        metavar=metavar,
+        dest="set",
+        action="append",
+        type=lambda text: f"{name}={text}",
+        help=summary,
+    )
 
 
 def _count(text: str) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from edgekern._config import cache_folder
+from edgekern._config import current
 from edgekern.errors import LaunchError
 
 # Options that a launch may give as keywords. Each overrides the variable EDGEKERN_<NAME>.
@@ -62,7 +62,7 @@ def _parse(
         checked=_truth(*setting("checked", "0")),
         isa=setting("isa", "auto")[1],
         dump_dir=Path(dump_dir) if dump_dir else None,
-        cache_dir=cache_folder(variables, LaunchError),
+        cache_dir=current().cache_dir or Path(),
         cxx=variables.get("CXX", ""),
     )
 

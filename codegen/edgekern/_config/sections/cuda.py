@@ -1,0 +1,23 @@
+import os
+from dataclasses import dataclass
+
+from edgekern._config.kinds import ARCHITECTURES, BOOL, TEXT
+from edgekern._config.option import computed_option, option
+
+
+@dataclass(frozen=True)
+class Cuda:
+    """[Building for a GPU](cuda.md)."""
+
+    cuda_arch: tuple[int, ...] = option(
+        (87, 90), ARCHITECTURES, "What a model is built for. A launch asks its card instead."
+    )
+    cuda_graphs: bool = option(
+        False, BOOL, "Replays a model's launches as a CUDA graph.", is_forcible=True
+    )
+    cuda_compiler: str = computed_option(
+        lambda: os.environ.get("CUDACXX", ""),
+        "`$CUDACXX`, `nvcc` or `/usr/local/cuda/bin/nvcc`",
+        TEXT,
+        "The CUDA compiler, with any flags of its own.",
+    )
