@@ -91,5 +91,9 @@ def _resolve(overrides: Settings, start: Path | None) -> Configuration:
         **overrides,
         **forced_settings(),
     }
+    # Only a default is still relative. It is the project's, wherever a command is run from.
+    if home := path.parent if path else start:
+        profiles = settings["profile_dir"]
+        settings["profile_dir"] = Setting((home / profiles.value).absolute(), profiles.source)
     options = Options(**{name: setting.value for name, setting in settings.items()})
     return Configuration(options, settings, path)

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
-from urllib.parse import quote
 
+from edgekern._config import Options
 from edgekern.errors import Diagnostic, EdgekernError, Location
 from edgekern.profiles.file_format import UnreadableProfile, from_bytes, to_text
 from edgekern.profiles.records import KernelRecord, ModelRecord, Profile, Subject
@@ -32,8 +32,7 @@ class Store:
         extra_write_key: str | None = None,
     ) -> None:
         def paths(*keys: str | None) -> list[Path]:
-            names = (quote(key, safe="", errors="surrogateescape") for key in keys if key)
-            return [folder / f"{name}.json" for name in dict.fromkeys(names)]
+            return [folder / f"{key}.json" for key in dict.fromkeys(keys) if key]
 
         self._warn = warn
         # Whether or not they exist. The job's own comes first.
@@ -100,6 +99,17 @@ class Store:
     def _warn_of(self, error: EdgekernError, outcome: str) -> None:
         for found in error.diagnostics:
             self._warn(replace(found, message=f"{found.message}; {outcome}", severity="warning"))
+
+
+def open_store(options: Options, warn: Callable[[Diagnostic], None]) -> Store | None:
+    """None without a `job_id`."""
+    extra_keys = options.pgo_extra_read_key, options.pgo_extra_write_key
+    if options.job_id:
+        return Store(options.profile_dir.absolute(), options.job_id, warn, *extra_keys)
+    if any(extra_keys):
+        message = "pgo_extra_read_key and pgo_extra_write_key do nothing without a job_id"
+        warn(Diagnostic(message, None, "", "warning"))
+    return None
 
 
 def _mismatch(wanted: Subject, profile: Profile) -> str:

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
+from pathlib import Path
 
-from edgekern._config.kinds import matching
+from edgekern._config.kinds import PATH, matching
 from edgekern._config.option import option
 
 _KEY = matching(
@@ -15,3 +16,9 @@ class Profiles:
     job_id: str | None = option(None, _KEY, "Names the profile that is read and written.")
     pgo_extra_read_key: str | None = option(None, _KEY, "A further profile to read.")
     pgo_extra_write_key: str | None = option(None, _KEY, "A further profile to write.")
+    profile_dir: Path = option(
+        Path("edgekern-profiles"),
+        PATH,
+        "The folder of the profiles. The default lies beside the configuration file, or else "
+        "in the current folder.",
+    )
