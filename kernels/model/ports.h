@@ -43,7 +43,7 @@ inline Error check_tensor(const Port& port, const edgekern_tensor* raw, bool is_
 // A number or text that is an output needs no preparing. The status counts inputs, then outputs.
 inline Status check_ports(const char* where, const char* counts, ArrayRef<Port> ports,
                           size_t input_ports, ArrayRef<edgekern_value> inputs,
-                          ArrayRef<edgekern_value> outputs) {
+                          ArrayRef<edgekern_value> outputs, Device device = Device::CPU) {
   if (inputs.size() != input_ports || outputs.size() != ports.size() - input_ports) {
     return refuse(where, Error::InvalidArgument, counts);
   }
@@ -56,6 +56,11 @@ inline Status check_ports(const char* where, const char* counts, ArrayRef<Port> 
                         : is_tensor           ? check_tensor(port, value.as.tensor, is_output)
                                               : Error::Ok;
     if (error != Error::Ok) return refuse(where, error, port.requirement, static_cast<int32_t>(i));
+    if (is_tensor && value.as.tensor->device != static_cast<edgekern_device>(device)) {
+      return refuse(where, Error::DeviceMismatch,
+                    EDGEKERN_MESSAGE("a tensor is not on the model's device"),
+                    static_cast<int32_t>(i));
+    }
   }
   return kDone;
 }

@@ -16,6 +16,7 @@ from edgekern.declarations.library import BUILTIN
 from edgekern.deploy import library
 from edgekern.deploy.boards import require_room
 from edgekern.emit import names
+from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
 from edgekern.emit.model.functions import Function
 from edgekern.emit.python_kernels import compile_python_kernels
@@ -112,7 +113,7 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     python = compile_python_kernels(routes, job.name, report)
     steps = {node: number for number, node in enumerate(model.nodes())}
     observed = (steps, numbers) if job.is_observed else ({}, {})
-    own = model_files(model, job.name, job.target, arena, python.routes, observed)
+    own = model_files(Backend(model, job.target, arena), job.name, python.routes, observed)
     ports = max((method.port_bytes for method in model.methods), default=0)
     ram = {"the arena": arena.size(1), "inputs and outputs": ports}
     require_room(job.model, job.target, {"weights alone": own.weight_bytes}, ram)

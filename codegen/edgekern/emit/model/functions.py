@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgekern.emit.model.kernel import KernelSource
@@ -11,8 +12,6 @@ from edgekern.graph.node import Node
 
 # So that several cores share the build. cmake/EdgekernModel.cmake lists as many.
 KERNEL_FILES = 4
-# The headers take about as long to compile as a few kernels.
-_LEAST_KERNELS_IN_A_FILE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +24,12 @@ class Function:
 
     @property
     def declaration(self) -> str:
-        return f"const char* run({', '.join(['const Step& step', *self.parameters])})"
+        return f"const char* run({', '.join(self.parameters)})"
 
     @property
     def head(self) -> str:
-        parameters = ("const Step& step", *self.parameters)
-        return (
-            "const char* run(" + ",".join(f"\n    [[maybe_unused]] {p}" for p in parameters) + ")"
-        )
+        listed = ",".join(f"\n    [[maybe_unused]] {parameter}" for parameter in self.parameters)
+        return f"const char* run({listed})"
 
 
 class Functions:
@@ -40,11 +37,12 @@ class Functions:
         self._known: dict[object, Function] = {}
 
     def add(self, node: Node, source: KernelSource) -> Function:
-        parameters = tuple(
+        operands = (
             f"{'' if tensor in node.outputs else 'const '}{c_type(tensor.dtype)}* {name}"
             for name, tensor in source.operands.items()
         )
-        key = (parameters, source.body, source.definitions)
+        parameters = (f"const {source.step_type}& step", *operands)
+        key = (parameters, source.text)
         if key not in self._known:
             stem = re.sub(r"[^a-z0-9]+", "_", source.stem.lower()).strip("_")
             name = f"{stem}_{len(self._known)}"
@@ -54,7 +52,9 @@ class Functions:
     def all(self) -> list[Function]:
         return list(self._known.values())
 
-    def by_file(self) -> list[list[Function]]:
-        functions = sorted(self.all(), key=lambda function: function.source.stem)
-        used = max(1, min(KERNEL_FILES, len(functions) // _LEAST_KERNELS_IN_A_FILE))
-        return [functions[i::used] if i < used else [] for i in range(KERNEL_FILES)]
+
+def spread(functions: Sequence[Function], least_in_a_file: int) -> list[list[Function]]:
+    """What each file holds. The last may hold nothing."""
+    functions = sorted(functions, key=lambda function: function.source.stem)
+    used = max(1, min(KERNEL_FILES, len(functions) // least_in_a_file))
+    return [functions[i::used] if i < used else [] for i in range(KERNEL_FILES)]

@@ -14,13 +14,11 @@ from edgekern.emit.tile.spelling import string_literal
 from edgekern.graph.graph import Method
 from edgekern.graph.values import Number, Tensor, Value
 
-# The suffixes that a model's own functions and types have.
-_TAKEN = ("init", "call", "model", "kernels", "weights")
 _BOXES = {bool: ("BOOL", "boolean"), int: ("INT", "integer"), float: ("DOUBLE", "real")}
 
 
-def function_names(model: str, methods: Iterable[Method]) -> list[str]:
-    used, found = set(_TAKEN), []
+def function_names(model: str, methods: Iterable[Method], taken: Iterable[str]) -> list[str]:
+    used, found = set(taken), []
     for method in methods:
         name = re.sub(r"[\W_]+", "_", method.name, flags=re.ASCII).strip("_") or "method"
         while name in used or not names.is_usable_globally(f"{model}_{name}"):

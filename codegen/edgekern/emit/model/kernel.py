@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import singledispatch
+from typing import ClassVar
 
 from edgekern.graph.node import Node
 from edgekern.graph.target import Target
@@ -37,6 +38,13 @@ class KernelSource:
     includes: tuple[str, ...] = ()
     # An inline function that other kernels may need too. It goes before all the namespaces, once.
     common: str = ""
+
+    step_type: ClassVar[str] = "Step"
+
+    @property
+    def text(self) -> tuple[str, ...]:
+        """The parts that are in its namespace."""
+        return self.definitions, self.body
 
 
 @singledispatch

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import singledispatch
+from typing import ClassVar
 
 from edgekern.emit.model.kernel import KernelSource
 from edgekern.graph.node import Node
@@ -46,6 +47,12 @@ class CudaSource(KernelSource):
     scratch_bytes: int = 0
     # Whether it needs `step.cublas`, and so cuBLASLt's header and library.
     uses_cublas: bool = False
+
+    step_type: ClassVar[str] = "DeviceStep"
+
+    @property
+    def text(self) -> tuple[str, ...]:
+        return *super().text, self.set_up, self.state
 
 
 # A method refuses an input or an output that is less aligned.
