@@ -5,8 +5,10 @@ import platform
 import re
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from edgekern._config import current
 from edgekern.toolchain.cache import Cache
 from edgekern.toolchain.compiler import find_compiler
 from edgekern.toolchain.library import Build
@@ -27,6 +29,12 @@ def load_peak(machine_flags: Sequence[str] = ("-march=native",)) -> Callable[[fl
     source = '#include <fma_peak.h>\nextern "C" double peak(double n) { return run_peak(n); }\n'
     flags, folders = ("-O2", *machine_flags), (HERE, HERE.parent / "kernels")
     with tempfile.TemporaryDirectory() as folder:
-        peak = Build(find_compiler(""), Cache(Path(folder)), flags, folders).load(source).peak
+        peak = (
+            Build(
+                find_compiler(""), Cache(replace(current(), cache_dir=Path(folder))), flags, folders
+            )
+            .load(source)
+            .peak
+        )
     peak.argtypes, peak.restype = [ctypes.c_double], ctypes.c_double
     return peak

@@ -185,9 +185,9 @@ X = floats(4)
         ((X.view(np.uint8)[1:5].view(np.float32), X, 1), {}, "'x' is not aligned"),
         ((torch.empty(4, device="meta"), X, 4), {}, "'x' is on the device 'meta'"),
         ((torch.ones(4).to_sparse(), X, 4), {}, "'x' has no dense memory"),
-        ((X, X, 4), {"threads": 0}, "threads is '0'"),
+        ((X, X, 4), {"threads": 0}, "threads is 0"),
         ((X, X, 4), {"threads": [2]}, "threads is"),
-        ((X, X, 4), {"isa": "sse9"}, "'sse9' is not an instruction set(?s:.*)generic"),
+        ((X, X, 4), {"isa": "sse9"}, "isa is 'sse9'(?s:.*)generic"),
     ],
 )
 def test_wrong_arguments(args, kwargs, said):

@@ -8,8 +8,7 @@ import pytest
 
 import edgekern
 import edgekern.language as tl
-from edgekern.errors import InvalidCxxCompiler, KernelError, LaunchError
-from edgekern.launch.options import read_options
+from edgekern.errors import ConfigError, InvalidCxxCompiler, KernelError
 from edgekern.toolchain.compiler import Compiler
 from support.tools import require_tool
 
@@ -194,14 +193,14 @@ def test_where_the_cache_is(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
     monkeypatch.setenv("EDGEKERN_CACHE_DIR", str(tmp_path / "own"))
-    assert read_options(()).cache_dir == tmp_path / "own"
+    assert edgekern.config.cache_dir == tmp_path / "own"
     monkeypatch.delenv("EDGEKERN_CACHE_DIR")
-    assert read_options(()).cache_dir == tmp_path / "xdg/edgekern"
+    assert edgekern.config.cache_dir == tmp_path / "xdg/edgekern"
     monkeypatch.setenv("XDG_CACHE_HOME", "relative")
-    assert read_options(()).cache_dir == tmp_path / ".cache/edgekern"
+    assert edgekern.config.cache_dir == tmp_path / ".cache/edgekern"
 
 
 def test_a_wrong_variable_is_named(monkeypatch):
     monkeypatch.setenv("EDGEKERN_CHECKED", "perhaps")
-    with pytest.raises(LaunchError, match="EDGEKERN_CHECKED is 'perhaps'"):
+    with pytest.raises(ConfigError, match="EDGEKERN_CHECKED is 'perhaps'"):
         count_visits[(1,)](np.zeros(1, np.int32))

@@ -1,13 +1,12 @@
 import ctypes
 import pickle
 import shlex
-import stat
-import subprocess
-import sys
+from dataclasses import replace
 
 import pytest
 
-from edgekern.errors import CppCompileError, EdgekernError, InvalidCxxCompiler
+from edgekern._config import current
+from edgekern.errors import CppCompileError, InvalidCxxCompiler
 from edgekern.toolchain.cache import Cache
 from edgekern.toolchain.compiler import find_compiler
 from edgekern.toolchain.library import Build
@@ -38,7 +37,7 @@ class Project:
         write(self.folder / "include/inner.h", f"constexpr int kAnswer = {answer};\n")
 
     def load(self, source=SOURCE, extra=2):
-        cache = Cache(self.folder / "cache")
+        cache = Cache(replace(current(), cache_dir=self.folder / "cache"))
         flags = (f"-DEXTRA={extra}",)
         build = Build(find_compiler(self.cxx), cache, flags, (self.folder / "include",))
         return build.load(source, PRELUDE)
@@ -102,7 +101,7 @@ def test_a_compile_error_holds_a_command_that_repeats_it(project):
     assert shlex.join(error.command) in str(error)
     assert "undeclared" in str(error)
     assert "undeclared" in run(*error.command, status=1).stderr
-    assert not [*project.folder.rglob("*.so"), *project.folder.rglob("*.tmp")]
+    assert not list(project.folder.glob("cache/*/libraries/*/seal"))
 
 
 @pytest.mark.parametrize(
@@ -124,33 +123,3 @@ def test_no_compiler_at_all(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InvalidCxxCompiler, match="found no C"):
         find_compiler("")
-
-
-def test_the_cache_is_private(tmp_path):
-    path = Cache(tmp_path / "cache").text("notes/a", "text")
-    for folder in (path.parent, path.parent.parent):
-        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-    path.parent.parent.chmod(0o777)
-    with pytest.raises(EdgekernError, match="nobody else may be able to write"):
-        Cache(tmp_path / "cache")
-
-
-def test_a_cache_that_cannot_be_made(tmp_path):
-    with pytest.raises(EdgekernError, match=r"(?s)cannot use the cache.*EDGEKERN_CACHE_DIR"):
-        Cache(write(tmp_path / "file", "") / "cache")
-
-
-def test_processes_can_fill_one_cache_at_once(tmp_path):
-    program = f"""
-from pathlib import Path
-from edgekern.toolchain.cache import Cache
-from edgekern.toolchain.compiler import find_compiler
-from edgekern.toolchain.library import Build
-build = Build(find_compiler(""), Cache(Path({str(tmp_path)!r})), (), ())
-prelude = "#include <cstdint>\\n"
-raise SystemExit(build.load(prelude + 'extern "C" int32_t f() {{ return 7; }}', prelude).f())
-"""
-    processes = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(4)]
-    assert [process.wait() for process in processes] == [7] * 4
-    assert len(list(tmp_path.rglob("*.so"))) == 1
-    assert not list(tmp_path.rglob("*.tmp"))

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -83,11 +84,12 @@ def _architectures(value: Any) -> tuple[int, ...]:
 
 def whole(least: int, most: int = 2**31 - 1) -> Kind[int]:
     span = f"from {least} to {most}" if most < 2**31 - 1 else f"of {least} or more"
-    return Kind(
-        f"a whole number {span}",
-        lambda value: _require(type(value) is int and least <= value <= most, value),
-        int,
-    )
+
+    def check(value: Any) -> int:
+        is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+        return int(_require(is_whole and least <= int(value) <= most, value))
+
+    return Kind(f"a whole number {span}", check, int)
 
 
 def real(least: float, most: float = math.inf) -> Kind[float]:

@@ -17,7 +17,7 @@ from edgekern._config.options import OPTIONS, Options
 from edgekern._config.settings import Setting, Settings, from_assignments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Configuration:
     options: Options
     settings: Settings

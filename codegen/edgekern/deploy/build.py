@@ -5,15 +5,15 @@ Each toolchain has one build tree in the cache, so the library is compiled once 
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
 import hashlib
+import logging
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,47 +22,76 @@ from edgekern._files import write_changed
 from edgekern._resources import DATA_DIR
 from edgekern.deploy.compiler import Compiled
 from edgekern.deploy.toolchains import Toolchain, find_tool, find_toolchain
-from edgekern.errors import CppCompileError, Diagnostic, EdgekernError, Location
-from edgekern.toolchain.cache import Cache, digest
+from edgekern.deploy.user_sources import contents_digest, source_path, take_included
+from edgekern.errors import CppCompileError
+from edgekern.toolchain.cache import Cache, Entry, digest
 
+_LOG = logging.getLogger("edgekern.cache")
 _RUNNER = Path(__file__).with_name("runner")
-# A program holds its weights, so it may be large.
-_PROGRAMS_KEPT = 24
 
 
 @dataclass(frozen=True)
 class Built:
     compiled: Compiled
-    program: Path
-    was_cached: bool
+    entry: Entry
+
+    @property
+    def program(self) -> Path:
+        return self.entry.folder / "runner"
+
+    @property
+    def was_cached(self) -> bool:
+        return self.entry.was_cached
 
 
 def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
     job = compiled.job
-    toolchain = find_toolchain(job.target)
-    tree = digest(str(DATA_DIR), toolchain.identity, toolchain.flags, toolchain.options)
-    sources = [_source_path(source) for source in job.sources]
+    toolchain, store = find_toolchain(job.target, job.options), Cache(job.options)
+    sources = [source_path(source) for source in job.sources]
+    key = _key(compiled, toolchain, sources)
+
+    def find() -> Entry | None:
+        included = store.note("headers", key) if sources else ""
+        if included is None:
+            return None
+        return store.find("programs", key + contents_digest(filter(None, included.split("\0"))))
+
+    def build(tree: Path) -> Entry:
+        # Another process may have built it while we waited for the tree.
+        if entry := find():
+            return entry
+        _forget_other_models(tree, job.name)
+        began = time.time_ns()
+        try:
+            program = _build(compiled, tree, toolchain, sources, progress)
+        finally:
+            included = take_included(tree, sources) if sources else []
+        if sources:
+            store.set_note("headers", key, "\0".join(included))
+        whole_key = key + contents_digest(included, began)
+        return store.entry("programs", whole_key, lambda folder: shutil.copy(program, folder))
+
+    tree_key = digest(str(DATA_DIR), toolchain.identity, toolchain.flags, toolchain.options)
+    built = Built(compiled, find() or store.workspace("trees", tree_key, build))
+    _LOG.debug("%s %s for %s", "found" if built.was_cached else "built", built.program, job.model)
+    return built
+
+
+def _key(compiled: Compiled, toolchain: Toolchain, sources: list[str]) -> str:
+    """It does not depend on where edgekern is installed."""
     contents = hashlib.sha256(_own_sources_digest())
     for path, text in compiled.files.items():
         contents.update(f"{path}\0{len(text)}\0".encode())
         contents.update(text.encode() if isinstance(text, str) else text)
-    store, was_cached = Cache(job.options.cache_dir), True
+    options = tuple(option.replace(str(DATA_DIR), "") for option in toolchain.options)
+    return digest(toolchain.identity, toolchain.flags, options, contents.hexdigest(), *sources)
 
-    def make(staged: Path) -> None:
-        nonlocal was_cached
-        was_cached = False
-        with _locked(store.folder(f"trees/{tree}")) as folder:
-            shutil.copy(_build(compiled, folder, toolchain, sources, progress), staged)
 
-    name = f"programs/{digest(tree, contents.hexdigest(), tuple(sources))}"
-    if sources:
-        # Only Ninja knows which headers they include.
-        store.discard(store.folder("programs") / Path(name).name)
-    program = store.file(name, make)
-    with contextlib.suppress(OSError):
-        program.touch()
-    store.keep_newest("programs/[!.]*", _PROGRAMS_KEPT)
-    return Built(compiled, program, was_cached)
+def _forget_other_models(tree: Path, name: str) -> None:
+    """They hold their weights, and the whole tree is read each time that it is checked."""
+    for folder in (*tree.glob("generated/*"), *tree.glob("models/*")):
+        if folder.name != name:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _build(
@@ -88,27 +117,11 @@ def _build(
     return folder / "runner"
 
 
-def _source_path(source: str) -> str:
-    path = Path(source).absolute()
-    if not path.is_file():
-        raise EdgekernError(Diagnostic("there is no such source file", Location(source)))
-    if ";" in str(path):
-        raise EdgekernError(Diagnostic("CMake cannot take a path with ';'", Location(source)))
-    return str(path)
-
-
 @cache
 def _own_sources_digest() -> bytes:
     folders = (*(DATA_DIR / name for name in ("runtime", "kernels", "cmake")), _RUNNER)
     paths = sorted(p for folder in folders for p in folder.rglob("*.*") if p.suffix != ".pyc")
     return hashlib.sha256(b"\0".join(p.read_bytes() for p in paths if p.is_file())).digest()
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[Path]:
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield folder
 
 
 def _run(command: list[str], progress: Callable[[str], None], **variables: str) -> None:

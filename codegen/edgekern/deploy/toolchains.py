@@ -10,11 +10,12 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgekern._config import Options
 from edgekern._resources import DATA_DIR
 from edgekern.deploy.targets import is_foreign
 from edgekern.errors import Diagnostic, EdgekernError, InvalidCxxCompiler
 from edgekern.graph.target import Target
-from edgekern.toolchain.compiler import find_compiler
+from edgekern.toolchain.compiler import find_compiler, identify
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,12 @@ class Toolchain:
     identity: str
 
 
-def find_toolchain(target: Target) -> Toolchain:
+def find_toolchain(target: Target, settings: Options) -> Toolchain:
     build_type = "MinSizeRel" if target.for_size else "Release"
     options = [f"-DEDGEKERN_ISA={target.isa}", f"-DCMAKE_BUILD_TYPE={build_type}"]
     flags = os.environ.get("CXXFLAGS", "")
     if not is_foreign(target):
-        compiler = find_compiler(os.environ.get("CXX", ""))
+        compiler = find_compiler(settings.cxx)
         options.append(f"-DCMAKE_CXX_COMPILER={';'.join(compiler.command)}")
         return Toolchain(tuple(options), flags, compiler.identity)
 
@@ -49,7 +50,7 @@ def find_toolchain(target: Target) -> Toolchain:
         # Static, so that the emulator needs none of the target's libraries.
         options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
     flags = f"{shlex.join(arguments)} {flags}"
-    return Toolchain(tuple(options), flags, str(Path(path).stat().st_mtime_ns))
+    return Toolchain(tuple(options), flags, identify((path, *arguments))[0])
 
 
 def find_tool(name: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import re
 
+from edgekern._config import Options
 from edgekern._files import write_changed
 from edgekern.ir.ops import Module
 from edgekern.ir.printer import to_text
-from edgekern.launch.options import LaunchOptions
 from edgekern.toolchain.cache import digest
 
 
@@ -16,7 +16,7 @@ class Dump:
     """One folder for each specialisation. It is false, and writes nothing, unless asked for."""
 
     def __init__(
-        self, module: Module, options: LaunchOptions, overlaps: frozenset[tuple[int, int]]
+        self, module: Module, options: Options, overlaps: frozenset[tuple[int, int]]
     ) -> None:
         self._folder = None
         self._numbers = itertools.count()

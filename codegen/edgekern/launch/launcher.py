@@ -61,10 +61,10 @@ class _Launcher:
         arguments.update(kwargs)
         if len(arguments) != len(args) + len(kwargs):
             self._refuse_surplus(args, kwargs)
-        keywords: tuple[tuple[str, str], ...] = ()
+        keywords: tuple[tuple[str, type, object], ...] = ()
         if not self._option_names.isdisjoint(kwargs):
             given = [(name, arguments.pop(name)) for name in self._option_names & kwargs.keys()]
-            keywords = tuple((name, str(value)) for name, value in given if value is not None)
+            keywords = tuple((n, type(value), value) for n, value in given if value is not None)
         options = read_options(keywords)
         arguments = self._complete(arguments)
 
@@ -103,7 +103,7 @@ class _Launcher:
             for name, key in zip(self._names, keys, strict=True)
         }
         watch = Watch([self._function, *readers.constants_in(declared.values())])
-        return Specialisation(self._function, declared, parameters, overlaps, options), watch
+        return Specialisation(self._function, declared, parameters, overlaps, options.all), watch
 
     def _complete(self, arguments: dict[str, object]) -> dict[str, object]:
         if self._decorated.layers:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ctypes
+import threading
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 
+from edgekern._config import Options
 from edgekern._resources import DATA_DIR
 from edgekern._suggest import did_you_mean
 from edgekern.emit.tile.interface import CpuKernel
 from edgekern.errors import Diagnostic, LaunchError
 from edgekern.launch.kinds import Kind
-from edgekern.launch.options import LaunchOptions
 from edgekern.toolchain.cache import Cache
 from edgekern.toolchain.compiler import Compiler, InstructionSet, find_compiler
 from edgekern.toolchain.library import Build
@@ -23,6 +23,10 @@ _HOST_DIR = Path(__file__).with_name("host")
 _INCLUDE_DIRS = (DATA_DIR / "kernels", DATA_DIR / "runtime" / "include", _HOST_DIR)
 _FLAGS = ("-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-exceptions", "-fvisibility=hidden")
 _PRELUDE = "#include <tile/ops.h>\n#include <entry.h>\n"
+
+# All launches of a process share one pool.
+_pool: list[int] = []
+_making_pool = threading.Lock()
 
 # The definition comes last, since it leaves #line pointing at the Python.
 _SOURCE = """\
@@ -62,12 +66,12 @@ def source(kernel: CpuKernel, kinds: Sequence[Kind], prints: bool) -> str:
     )
 
 
-def load_entry(text: str, options: LaunchOptions) -> Callable[[bytes], int | None]:
+def load_entry(text: str, options: Options) -> Callable[[bytes], int | None]:
     """The function takes a packed Launch, and gives the address of a Failure or None."""
     compiler = find_compiler(options.cxx)
     isa = _instruction_set(compiler, options.isa)
     flags = (*_FLAGS, *isa.flags, f"-DEDGEKERN_SIMD_{isa.name.upper()}")
-    build = Build(compiler, Cache(options.cache_dir), flags, _INCLUDE_DIRS)
+    build = Build(compiler, Cache(options), flags, _INCLUDE_DIRS)
     entry = build.load(text, _PRELUDE).edgekern_launch
     entry.restype = ctypes.c_void_p
     return entry
@@ -82,14 +86,18 @@ def _instruction_set(compiler: Compiler, name: str) -> InstructionSet:
     return choices[name]
 
 
-def parallel_for(options: LaunchOptions) -> int:
+def parallel_for(options: Options) -> int:
     """The address of the context's hook, which one thread does not need."""
-    return _thread_pool(options.cxx, options.cache_dir) if options.threads > 1 else 0
+    if options.threads == 1:
+        return 0
+    with _making_pool:
+        if not _pool:
+            _pool.append(_thread_pool(options))
+    return _pool[0]
 
 
-@cache
-def _thread_pool(cxx: str, cache_dir: Path) -> int:
+def _thread_pool(options: Options) -> int:
     include_dirs = (DATA_DIR / "runtime", *_INCLUDE_DIRS)
-    build = Build(find_compiler(cxx), Cache(cache_dir), ("-O2", "-pthread"), include_dirs)
+    build = Build(find_compiler(options.cxx), Cache(options), ("-O2", "-pthread"), include_dirs)
     hook = build.load((_HOST_DIR / "pool.cpp").read_text(encoding="utf-8")).edgekern_parallel_for
     return ctypes.cast(hook, ctypes.c_void_p).value or 0

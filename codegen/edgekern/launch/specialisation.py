@@ -6,7 +6,8 @@ import struct
 import sys
 from collections.abc import Mapping, Sequence
 
-from edgekern.emit.tile.interface import Options
+from edgekern._config import Options
+from edgekern.emit.tile import interface
 from edgekern.emit.tile.kernel import render_kernel
 from edgekern.errors import Diagnostic, LaunchError
 from edgekern.frontend import Argument, compile_kernel
@@ -17,7 +18,6 @@ from edgekern.launch.arrays import Span
 from edgekern.launch.dump import Dump
 from edgekern.launch.failures import describe_failure
 from edgekern.launch.kinds import Kind
-from edgekern.launch.options import LaunchOptions
 
 
 class Specialisation:
@@ -27,7 +27,7 @@ class Specialisation:
         declared: Mapping[str, Argument],
         parameters: Sequence[tuple[str, Kind]],
         overlaps: frozenset[tuple[int, int]],
-        options: LaunchOptions,
+        options: Options,
     ) -> None:
         self._function = function
         self._parameters = parameters
@@ -35,7 +35,9 @@ class Specialisation:
 
         module = compile_kernel(function, declared)
         dump = Dump(module, options, overlaps)
-        back_end = Options(overlaps, options.checked, dump=dump.after_pass if dump else None)
+        back_end = interface.Options(
+            overlaps, options.checked, dump=dump.after_pass if dump else None
+        )
         self._kernel = render_kernel(module, library.PROGRAM, back_end)
         self._refuse_writes_to_read_only()
         self._prints = _prints(module)

@@ -7,15 +7,17 @@ import os
 import platform
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from edgekern.errors import CppCompileError, Diagnostic, InvalidCxxCompiler
+from edgekern.toolchain.cache import digest
+from edgekern.toolchain.process import capture, split_command
 
 _USUAL_NAMES = ("c++", "g++", "clang++")
-_HINT = "set CXX to a GCC or Clang that builds C++17 for this machine"
+_HINT = "set cxx, or CXX, to a GCC or Clang that builds C++17 for this machine"
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,15 @@ class Compiler:
 
     def run(self, arguments: Sequence[str]) -> None:
         command = (*self.command, *arguments)
-        done = _execute(command)
+        done = capture(command, _HINT)
         if done.returncode != 0:
             raise CppCompileError(command, done.stdout)
 
 
 def find_compiler(cxx: str) -> Compiler:
     """`cxx` is a command line such as `ccache g++`. If it is empty, the usual names are tried."""
-    try:
-        name, *arguments = shlex.split(cxx) or [next(filter(shutil.which, _USUAL_NAMES), "")]
-    except ValueError as error:
-        raise _invalid(f"CXX is not a command line ({error}): {cxx}") from None
+    words = split_command(cxx, "the C++ compiler", _HINT)
+    name, *arguments = words or [next(filter(shutil.which, _USUAL_NAMES), "")]
     if not name:
         raise _invalid(f"found no C++ compiler on PATH, under the names {', '.join(_USUAL_NAMES)}")
     if (path := shutil.which(name)) is None:
@@ -69,34 +69,28 @@ def find_compiler(cxx: str) -> Compiler:
 @cache
 def _probe(command: tuple[str, ...]) -> Compiler:
     native = ("-march=native",) if platform.machine().lower() in ("x86_64", "amd64") else ()
-    done = _execute((*command, "-std=c++17", *native, "-dM", "-E", "-x", "c++", os.devnull))
-    definitions = sorted(line for line in done.stdout.splitlines() if line.startswith("#define "))
-    macros = {line.split()[1] for line in definitions}
-    if done.returncode != 0 or not {"__cplusplus", "__GNUC__"} <= macros:
-        said = done.stdout.strip().partition("\n")[0] if done.returncode else ""
-        problem = f"'{shlex.join(command)}' is not a usable C++ compiler"
-        raise _invalid(f"{problem}: {said}" if said else problem)
+    identity, macros = identify(command, native)
     return Compiler(
         command,
-        identity=hashlib.sha256(repr((command, definitions)).encode()).hexdigest(),
+        identity,
         is_clang="__clang__" in macros,
         instruction_sets=tuple(isa for isa in INSTRUCTION_SETS if isa.macros <= macros),
     )
 
 
-def _execute(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
-    try:
-        return subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            check=False,
-        )
-    except OSError as error:
-        raise _invalid(f"cannot run the C++ compiler '{command[0]}': {error.strerror}") from None
+@cache
+def identify(command: tuple[str, ...], flags: tuple[str, ...] = ()) -> tuple[str, frozenset[str]]:
+    """A digest that tells this compiler from others wherever it is, and its predefined macros."""
+    done = capture((*command, "-std=c++17", *flags, "-dM", "-E", "-x", "c++", os.devnull), _HINT)
+    definitions = sorted(line for line in done.stdout.splitlines() if line.startswith("#define "))
+    macros = frozenset(line.split()[1] for line in definitions)
+    if done.returncode != 0 or not {"__cplusplus", "__GNUC__"} <= macros:
+        said = done.stdout.strip().partition("\n")[0] if done.returncode else ""
+        problem = f"'{shlex.join(command)}' is not a usable C++ compiler"
+        raise _invalid(f"{problem}: {said}" if said else problem)
+    # The macros miss a vendor's patches, and the flags that a wrapper script adds.
+    program = hashlib.sha256(Path(command[0]).read_bytes()).hexdigest()
+    return digest(program, Path(command[0]).name, command[1:], tuple(definitions)), macros
 
 
 def _invalid(message: str) -> InvalidCxxCompiler:

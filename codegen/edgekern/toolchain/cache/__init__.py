@@ -1,0 +1,6 @@
+"""Build products, each named by a digest of all that went into it (docs/cache.md)."""
+
+from edgekern.toolchain.cache.slot import Entry
+from edgekern.toolchain.cache.store import Cache, digest
+
+__all__ = ["Cache", "Entry", "digest"]
