@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from edgekern.graph.blocking import CYCLES_PER_THREAD, ranked_tiles
+from edgekern.graph.choices import in_varied_order
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.node import Node, Scratch
 from edgekern.graph.rounding import round_up
@@ -105,16 +106,30 @@ class Attention(Node):
         return Scratch(per_thread=4 * self.blocking.scratch_floats)
 
 
-def attention_blocking(
+def alternative_blockings(
     queries: int, keys: int, depth: int, value_depth: int, target: Target
+) -> dict[str, AttentionBlocking]:
+    """By name, the default first."""
+    ranked: dict[str, AttentionBlocking] = {}
+    for wide in None, *range(1, min(4, target.registers // 4) + 1):
+        own = attention_blocking(queries, keys, depth, value_depth, target, wide)
+        for rows, vectors in ranked_tiles(own.queries, own.key_block, value_depth, target)[:4]:
+            name = f"queries {own.queries}, tile {rows}x{vectors * target.lanes}"
+            ranked.setdefault(name, replace(own, value_rows=rows, value_vectors=vectors))
+    return in_varied_order(ranked)
+
+
+def attention_blocking(
+    queries: int, keys: int, depth: int, value_depth: int, target: Target, wide: int | None = None
 ) -> AttentionBlocking:
+    """`wide` is how many vectors a block of queries fills."""
     lanes, registers = target.lanes, target.registers
     vectors = -(-value_depth // lanes)
     if queries <= max(1, lanes // 4):
         block, key_rows, key_block, floats = 1, 1, keys, round_up(keys, lanes)
     else:
         # Few queries in a block let a causal mask hide more keys from all of them.
-        block = min(queries, 2 * lanes if lanes > 4 else 3 * lanes)
+        block = min(queries, lanes * (wide or (2 if lanes > 4 else 3)))
         width = round_up(block, lanes)
         key_rows = min(keys, 8, (registers - 1) // (width // lanes) - 1)
         # The scores take half of L1 at most.

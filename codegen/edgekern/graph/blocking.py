@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
+from itertools import product
 
+from edgekern.graph.choices import in_varied_order
 from edgekern.graph.matmul import Blocking, Matmul, Panels, Prefetch
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.target import Target
@@ -23,6 +26,8 @@ CYCLES_PER_THREAD = 4000
 # A thread with fewer rows would spend its time on fetching weights.
 _ROWS_PER_THREAD = 32
 _SCRATCH_BYTES = 32 * 1024
+# Tuning gains nothing from the tiles that the estimate ranks lower.
+_TUNED_TILES = 8
 
 
 def _pieces(total: int, piece: int) -> list[tuple[int, int]]:
@@ -82,6 +87,29 @@ def blockings(node: Matmul, target: Target, weight_bytes: int) -> list[Blocking]
         _blocking(node, target, high, wide * target.lanes, parts, weight_bytes)
         for high, wide in tiles
     ]
+
+
+def alternative_blockings(node: Matmul, target: Target, weight_bytes: int) -> dict[str, Blocking]:
+    """By name, the default first."""
+    ranked: dict[str, Blocking] = {}
+    for own in blockings(node, target, weight_bytes)[:_TUNED_TILES]:
+        can_prefetch = own.panels is Panels.PACKED and not target.board
+        prefetches = (own.prefetch, *(Prefetch if can_prefetch else ()))
+        unrolls = (own.unroll, *(() if target.for_size else (4, 1, 2)))
+        for block, prefetch, unroll in product(_blocks(node, own, target), prefetches, unrolls):
+            blocking = replace(block, prefetch=prefetch, unroll=unroll)
+            ranked.setdefault(blocking.name, blocking)
+    return in_varied_order(ranked)
+
+
+def _blocks(node: Matmul, own: Blocking, target: Target) -> list[Blocking]:
+    """Its own, and one whose block of a panel stays in L1 while the strips go by."""
+    line_bytes = 4 * own.tile_columns
+    depth = _even_block(node.depth, target.l1_bytes // 2 // line_bytes, target.lanes)
+    if node.rows <= own.tile_rows or depth >= own.depth or target.board:
+        return [own]
+    strips = _even_block(own.strips, _SCRATCH_BYTES // line_bytes // own.tile_rows, 1)
+    return [own, replace(own, depth=depth, strips=strips)]
 
 
 def _blocking(

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import TypeVar
 
 from edgekern.graph.node import Node
 
 T = TypeVar("T")
+
+# Between the parts of a name, as in "tile 6x16, unrolled by 2". Where the names of one choice have
+# as many parts, tuning also tries the parts that won in other combinations.
+SEPARATOR = ", "
 
 
 @dataclass
@@ -26,6 +31,8 @@ class Choices:
     answers: Mapping[str, str] = field(default_factory=dict)
     # Whether to list the alternatives of choices that have no answer too, as tuning must.
     is_surveying: bool = False
+    # How many the answers are for.
+    threads: int = 1
     questions: dict[str, Question] = field(default_factory=dict)
 
     def pick(
@@ -48,3 +55,16 @@ class Choices:
         named = alternatives()
         self.questions.setdefault(key, Question(list(named))).nodes.extend(nodes)
         return named.get(self.answers.get(key, ""), default)
+
+
+def in_varied_order(ranked: Mapping[str, T]) -> dict[str, T]:
+    """Neighbours in an estimate's ranking are much alike, and so teach tuning little.
+
+    So each part of the names takes turns at giving the best alternative with a new value of it.
+    """
+    firsts: dict[int, dict[str, str]] = {}
+    for name in ranked:
+        for position, part in enumerate(name.split(SEPARATOR)):
+            firsts.setdefault(position, {}).setdefault(part, name)
+    turns = zip_longest(*(by_part.values() for by_part in firsts.values()))
+    return {name: ranked[name] for name in chain(*turns, ranked) if name is not None}

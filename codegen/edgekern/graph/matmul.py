@@ -47,6 +47,13 @@ class Blocking:
     most_parts: int
     most_row_parts: int
 
+    @property
+    def name(self) -> str:
+        """For profiles."""
+        tile = f"tile {self.tile_rows}x{self.tile_columns}"
+        prefetch = self.prefetch.name.lower().replace("_", " ")
+        return f"{tile}, depth {self.depth}, prefetch {prefetch}, unrolled by {self.unroll}"
+
 
 @dataclass(eq=False, kw_only=True)
 class Matmul(WithEpilogue):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from edgekern.graph.attention import Attention, Mask, attention_blocking
+from edgekern.graph.attention import Attention, Mask, alternative_blockings, attention_blocking
 from edgekern.graph.builder import Builder
 from edgekern.graph.calls import Call
 from edgekern.graph.graph import Graph
@@ -69,6 +69,12 @@ class _Recovery(Tracer):
         builder = Builder(self.setting, first.origins)
         sizes = (queries.shape[-2], keys.shape[-1], queries.shape[-1], values.shape[-1])
         mask = self.masks.combined(scores.masks, scores.shape, builder) if scores.masks else None
+        blocking = self.setting.choices.pick(
+            "attention of {} queries to {} keys, depths {} and {}".format(*sizes),
+            [last],
+            attention_blocking(*sizes, self.setting.target),
+            lambda: alternative_blockings(*sizes, self.setting.target),
+        )
         node = Attention(
             queries=self._source(queries, builder, scores),
             keys=self._source(keys, builder, scores, transposed=True),
@@ -78,7 +84,7 @@ class _Recovery(Tracer):
             diagonal=mask if isinstance(mask, int) else None,
             zeroes_hidden_rows=scores.is_guarded,
             output_order=self._order_read(output),
-            blocking=attention_blocking(*sizes, self.setting.target),
+            blocking=blocking,
             outputs=[output],
             origins=tuple(origin for node in done for origin in node.origins),
         )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from edgekern.graph.graph import Graph
 from edgekern.graph.setting import Setting
-from edgekern.graph.windowed.choice import best_plan
+from edgekern.graph.windowed.alternatives import chosen_plan
 from edgekern.graph.windowed.nodes import Windowed
 
 
 def plan_windows(graph: Graph, setting: Setting) -> None:
     for node in graph.nodes:
         if isinstance(node, Windowed) and not node.plan:
-            node.adopt(best_plan(node, setting.target))
+            node.adopt(chosen_plan(node, setting))

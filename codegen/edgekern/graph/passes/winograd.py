@@ -8,6 +8,7 @@ from __future__ import annotations
 from edgekern.graph.graph import Graph
 from edgekern.graph.setting import Setting
 from edgekern.graph.windowed import choice
+from edgekern.graph.windowed.alternatives import chosen_plan
 from edgekern.graph.windowed.nodes import Convolution
 from edgekern.graph.windowed.winograd import Winograd
 
@@ -15,6 +16,9 @@ from edgekern.graph.windowed.winograd import Winograd
 def use_winograd(graph: Graph, setting: Setting) -> None:
     for node in graph.nodes:
         if isinstance(node, Convolution):
-            plan = choice.convolution_plans(node.geometry, setting.target, by_rows=False)[0]
-            if isinstance(plan, Winograd):
-                node.adopt(plan)
+            plans = choice.convolution_plans(node.geometry, setting.target, by_rows=False)
+            if any(isinstance(plan, Winograd) for plan in plans):
+                plan = chosen_plan(node, setting)
+                # Only the default of the other methods leaves the layer free to join a chain.
+                if isinstance(plan, Winograd) or plan is not plans[0]:
+                    node.adopt(plan)

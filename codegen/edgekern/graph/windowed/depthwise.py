@@ -31,6 +31,10 @@ class Depthwise(ConvolutionPlan):
         return f"depthwise, {self.height} x {self.width} pixels"
 
     @property
+    def name(self) -> str:
+        return f"patch {self.height}x{self.width}"
+
+    @property
     def parts(self) -> tuple[int, int]:
         g = self.geometry
         return parts_of(g.rows, self.height), parts_of(g.outputs, self.target.lanes)

@@ -21,7 +21,6 @@ from edgekern.graph.windowed.plan import (
     ConvolutionPlan,
     Sweeps,
     is_worth_fetching,
-    prefetch_step,
     register_tiles,
 )
 
@@ -43,6 +42,11 @@ class Direct(ConvolutionPlan):
     @property
     def summary(self) -> str:
         return f"direct, {self.pixels} pixels x {self.columns} channels"
+
+    @property
+    def name(self) -> str:
+        method = "direct" if self.depth == 1 else "direct in pairs"
+        return f"{method}, tile {self.pixels}x{self.columns}, band {self.band}"
 
     @property
     def columns(self) -> int:
@@ -72,8 +76,7 @@ class Direct(ConvolutionPlan):
 
     @property
     def prefetch(self) -> int:
-        line = self.vectors * self.target.lanes
-        return prefetch_step(self.weight_floats, line, self._tiles(self.band), self.target)
+        return self._prefetch_step(self.vectors * self.target.lanes, self._tiles(self.band))
 
     @property
     def prefetches_rows(self) -> bool:

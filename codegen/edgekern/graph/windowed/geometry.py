@@ -66,6 +66,18 @@ class Geometry:
     def is_depthwise(self) -> bool:
         return 1 < self.groups == self.inputs == self.outputs
 
+    @property
+    def summary(self) -> str:
+        """Tells it from any other, for profiles."""
+        y, x = self.y, self.x
+        parts = [f"{self.batch}x{self.inputs}x{y.input}x{x.input}"]
+        parts[0] += f" to {self.outputs}x{y.output}x{x.output}"
+        for name in ("taps", "stride", "dilation", "padding"):
+            down, across, usual = (getattr(axis, name) for axis in (y, x, Axis()))
+            parts += [f"{name} {down}x{across}"] * ((down, across) != (usual, usual))
+        parts += [f"{self.groups} groups"] * (self.groups > 1) + ["planar"] * (self.planes > 1)
+        return ", ".join(parts)
+
     def flattened(self) -> Geometry:
         """As one sequence of pixels, if no output depends on where its pixel is."""
         if not (self.y.is_identity and self.x.is_identity):

@@ -69,6 +69,26 @@ class Plan(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class ConvolutionPlan(Plan):
+    # Whether to fetch weights ahead of their use. None leaves it to their size.
+    fetches_ahead: bool | None = None
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Tells it from the layer's other plans, whatever they fetch ahead, and their split."""
+
+    @property
+    def prefetch(self) -> int:
+        """How many floats of weights to fetch for each line."""
+        return 0
+
+    def _prefetch_step(self, line_floats: int, uses: int) -> int:
+        """If each line is used so often."""
+        pays = self.fetches_ahead
+        if pays is None:
+            pays = is_worth_fetching(self.weight_floats, self.target)
+        return parts_of(line_floats, uses) if pays else 0
+
     @abstractmethod
     def pack(self, weight: Array, bias: Array) -> Array:
         """From [outputs, inputs of a group, taps down, taps across], and [outputs]."""
@@ -110,11 +130,6 @@ class Sweeps:
         from_l2 = self.tiles if self.lines * width > room else self.turns
         from_l2 = from_l2 if self.weight_floats > room else 0
         return self.lines * (from_l2 * cold + (self.tiles - from_l2) * warm)
-
-
-def prefetch_step(weight_floats: int, line_floats: int, uses: int, target: Target) -> int:
-    """How many floats to fetch for each line, if each is used so often. 0 if it would not pay."""
-    return parts_of(line_floats, uses) if is_worth_fetching(weight_floats, target) else 0
 
 
 def is_worth_fetching(floats: int, target: Target) -> bool:

@@ -22,7 +22,6 @@ from edgekern.graph.windowed.plan import (
     MEMORY_RATE,
     ConvolutionPlan,
     Sweeps,
-    prefetch_step,
     register_tiles,
 )
 
@@ -48,6 +47,11 @@ class Winograd(ConvolutionPlan):
     def summary(self) -> str:
         tile = f"{self.patches} patches x {self.columns} channels"
         return f"Winograd F({self.height}x{self.width}, 3x3), {tile}"
+
+    @property
+    def name(self) -> str:
+        tile = f"tile {self.patches}x{self.columns}, block {self.block // self.patches}"
+        return f"Winograd {self.height}x{self.width}, {tile}"
 
     @property
     def columns(self) -> int:
@@ -87,8 +91,7 @@ class Winograd(ConvolutionPlan):
 
     @property
     def prefetch(self) -> int:
-        uses = self.block // self.patches
-        return prefetch_step(self.weight_floats, self.columns, uses, self.target)
+        return self._prefetch_step(self.columns, self.block // self.patches)
 
     @cached_property
     def cycles(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -33,23 +34,27 @@ _MODEST_STRIP_BYTES = 8 << 10
 _FINEST_SCALE = 2.0**-124
 
 
-def routine(node: IntegerNode, target: Target) -> Routine | None:
-    if "helium" not in target.extensions:
-        return None
+def routines(node: IntegerNode, target: Target) -> Iterator[Routine]:
+    if "helium" in target.extensions:
+        yield from filter(None, _offers(node, target))
+
+
+def _offers(node: IntegerNode, target: Target) -> Iterator[Routine | None]:
     sweep = {"kTurn": 1 if target.for_size else 8}
     match node:
         case IntegerConvolution() if node.geometry.is_depthwise:
-            strips = None if target.for_size else _depthwise_by_strips(node)
-            return strips or _depthwise_by_blocks(node)
+            yield None if target.for_size else _depthwise_by_strips(node)
+            yield _depthwise_by_blocks(node)
         case IntegerConvolution():
-            return _convolution(node, target)
+            if node.geometry.pixels >= 3:
+                yield _convolution(node, target, 3, 2)
+            yield _convolution(node, target, 1, 4)
         case IntegerPool():
-            return _pool(node)
+            yield _pool(node)
         case IntegerAdd():
-            return Routine("Helium", "helium/elementwise.h", "mve::add", constants=sweep)
+            yield Routine("Helium", "helium/elementwise.h", "mve::add", constants=sweep)
         case Quantize() if node.quantization.scale >= _FINEST_SCALE:
-            return Routine("Helium", "helium/elementwise.h", "mve::quantize", constants=sweep)
-    return None
+            yield Routine("Helium", "helium/elementwise.h", "mve::quantize", constants=sweep)
 
 
 def _pairs(scales: Requantization) -> Array:
@@ -69,8 +74,7 @@ def _in_blocks(by_channel: Array, groups: int) -> Array:
     return grouped.reshape(-1, _BLOCK, columns)[:, _EVEN_THEN_ODD].reshape(-1, columns)
 
 
-def _convolution(node: IntegerConvolution, target: Target) -> Routine:
-    pixels, channels = (3, 2) if node.geometry.pixels >= 3 else (1, 4)
+def _convolution(node: IntegerConvolution, target: Target, pixels: int, channels: int) -> Routine:
     patch_bytes = round_up(node.depth, _VECTOR_BYTES)
     vectors = patch_bytes // _VECTOR_BYTES
     rows = _in_blocks(padded(node.weight.reshape(-1, node.depth), _VECTOR_BYTES), node.groups)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -27,6 +28,8 @@ _MOST_TILE_VECTORS = 8
 _LEAST_SUMS = 8
 # Registers for the inputs, and for a product on its way to a sum.
 _SPARE = 2
+# Tuning gains nothing from the tiles that the estimate ranks lower.
+_TUNED_TILES = 12
 
 
 @dataclass(frozen=True)
@@ -56,22 +59,23 @@ class _Products:
         return channels.reshape(-1, self.group, 4).swapaxes(0, 1).reshape(-1)
 
 
-def routine(node: IntegerNode, target: Target) -> Routine | None:
+def routines(node: IntegerNode, target: Target) -> Iterator[Routine]:
     if target.isa not in _DOT_PRODUCTS or (
         isinstance(node, Quantize) and node.planes > _MOST_PLANES
     ):
-        return None
+        return
     if not isinstance(node, IntegerConvolution):
         same = plain.routine(node, target)
         function = same.function.replace("plain", "vector")
-        return replace(same, summary="vectors", header="vector/weightless.h", function=function)
+        yield replace(same, summary="vectors", header="vector/weightless.h", function=function)
+        return
     has_dot = _DOT_PRODUCTS[target.isa] in target.extensions
     products = _Products(target.lanes, target.registers, target.isa != "neon", has_dot)
     is_depthwise = node.geometry.is_depthwise and node.depth <= _MOST_TAPS
-    return _depthwise(node, products) if is_depthwise else _convolution(node, products)
+    yield from (_depthwise if is_depthwise else _convolution)(node, products)
 
 
-def _convolution(node: IntegerConvolution, products: _Products) -> Routine:
+def _convolution(node: IntegerConvolution, products: _Products) -> Iterator[Routine]:
     g, lanes, group = node.geometry, products.lanes, products.group
     is_one_run = g.groups == 1 and g.x.dilation == 1
     joined = _joined(node, lanes) if is_one_run else 1
@@ -83,29 +87,22 @@ def _convolution(node: IntegerConvolution, products: _Products) -> Routine:
         np.moveaxis(runs.reshape(g.groups, len(runs) // g.groups, -1, group), 1, 3), lanes
     )
     lines = lines.swapaxes(2, 3)
-    rows, columns, vectors = _tile(
-        g.y.output, g.x.output // joined, lines.shape[2] // lanes, products
-    )
-    firsts = range(0, lines.shape[2], vectors * lanes)
-    panels = [each[:, i : i + vectors * lanes].reshape(-1) for each in lines for i in firsts]
     rescales = np.tile(_rescales(node, products), joined).reshape(3, g.groups, -1)
     staging, scratch = _staging(node, products, 1)
-    return Routine(
-        f"tiles of {rows * columns} x {vectors * lanes}",
-        "vector/convolution.h",
-        "vector::convolution",
-        {"weights": np.concatenate(panels), "rescales": _by_vector(padded(rescales, lanes), lanes)},
-        {
-            **staging,
-            "kJoined": joined,
-            "kSegments": segments,
-            "kSteps": runs.shape[-1] // group,
-            "kTileRows": rows,
-            "kTileColumns": columns,
-            "kTileVectors": vectors,
-        },
-        scratch,
-    )
+    rescales = _by_vector(padded(rescales, lanes), lanes)
+    sizes = {**staging, "kJoined": joined, "kSegments": segments, "kSteps": runs.shape[-1] // group}
+    tiles = _tiles(g.y.output, g.x.output // joined, lines.shape[2] // lanes, products)
+    for rows, columns, vectors in tiles[:_TUNED_TILES]:
+        firsts = range(0, lines.shape[2], vectors * lanes)
+        panels = [each[:, i : i + vectors * lanes].reshape(-1) for each in lines for i in firsts]
+        yield Routine(
+            f"tiles of {rows}x{columns} pixels x {vectors * lanes}",
+            "vector/convolution.h",
+            "vector::convolution",
+            {"weights": np.concatenate(panels), "rescales": rescales},
+            {**sizes, "kTileRows": rows, "kTileColumns": columns, "kTileVectors": vectors},
+            scratch,
+        )
 
 
 def _joined(node: IntegerConvolution, lanes: int) -> int:
@@ -121,8 +118,10 @@ def _of_neighbours(weight: Array, count: int, stride: int) -> Array:
     return np.concatenate([np.pad(weight, [(0, 0), (0, 0), each, (0, 0)]) for each in margins])
 
 
-def _tile(height: int, width: int, vectors: int, products: _Products) -> tuple[int, int, int]:
-    """Rows, columns and vectors."""
+def _tiles(
+    height: int, width: int, vectors: int, products: _Products
+) -> list[tuple[int, int, int]]:
+    """Rows, columns and vectors, the best first."""
 
     def cost(tile: tuple[int, int, int]) -> float:
         rows, columns, own = tile
@@ -133,13 +132,18 @@ def _tile(height: int, width: int, vectors: int, products: _Products) -> tuple[i
     limits = height, width, min(vectors, _MOST_TILE_VECTORS)
     tiles = product(*(range(1, min(limit, products.registers) + 1) for limit in limits))
     fitting = ((r, c, v) for r, c, v in tiles if (r * c + 1) * v + _SPARE <= products.registers)
-    return min(fitting, key=cost)
+    return sorted(fitting, key=cost)
 
 
-def _depthwise(node: IntegerConvolution, products: _Products) -> Routine:
+def _depthwise(node: IntegerConvolution, products: _Products) -> Iterator[Routine]:
+    g, block = node.geometry, products.group * products.lanes
+    joined = min(max(block // g.outputs, 1), g.x.output) if node.pitch == g.outputs else 1
+    return (_joined_depthwise(node, products, count) for count in dict.fromkeys((joined, 1)))
+
+
+def _joined_depthwise(node: IntegerConvolution, products: _Products, joined: int) -> Routine:
     g, lanes, group = node.geometry, products.lanes, products.group
     block, order = group * lanes, products.interleaved()
-    joined = min(max(block // g.outputs, 1), g.x.output) if node.pitch == g.outputs else 1
 
     def in_blocks(by_channel: Array) -> Array:
         wide = padded(np.tile(by_channel, joined), block)
@@ -149,7 +153,7 @@ def _depthwise(node: IntegerConvolution, products: _Products) -> Routine:
     weights = taps.reshape(-1, group, *taps.shape[1:]).transpose(2, 0, 3, 1)
     staging, scratch = _staging(node, products, g.x.stride if joined > 1 else 1)
     return Routine(
-        f"blocks of {block}",
+        f"blocks of {block}" + f" for {joined} pixels" * (joined > 1),
         "vector/depthwise.h",
         "vector::depthwise",
         {"weights": weights, "rescales": _by_vector(in_blocks(_rescales(node, products)), lanes)},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 from edgekern.graph.integer.nodes import (
@@ -22,23 +23,22 @@ _MOST_SUMMED = 256
 _routine = partial(Routine, "DSP", "dsp/elements.h")
 
 
-def routine(node: IntegerNode, target: Target) -> Routine | None:
+def routines(node: IntegerNode, target: Target) -> Iterator[Routine]:
     if "dsp" not in target.extensions:
-        return None
+        return
     match node:
         case IntegerConvolution() if node.geometry.is_depthwise:
-            return depthwise(node, target.for_size)
+            yield from depthwise(node, target.for_size)
         case IntegerConvolution():
-            return convolution(node, target.for_size)
+            yield from convolution(node, target.for_size)
         case _ if target.for_size:
-            return None
-        case IntegerPool() if node.geometry.inputs >= 4:
-            return _pool(node)
+            return
+        case IntegerPool() if node.geometry.inputs >= 4 and (pool := _pool(node)):
+            yield pool
         case IntegerAdd():
-            return _routine("dsp::add")
+            yield _routine("dsp::add")
         case Quantize():
-            return _routine("dsp::quantize")
-    return None
+            yield _routine("dsp::quantize")
 
 
 def _pool(node: IntegerPool) -> Routine | None:

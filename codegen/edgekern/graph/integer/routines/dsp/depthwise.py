@@ -36,17 +36,17 @@ _UPPER_WEIGHTS, _THIRD_WEIGHTS = REGISTERS[7:10], REGISTERS[10:12]
 _MULTIPLIER, _OFFSET = REGISTERS[12:]
 
 
-def depthwise(node: IntegerConvolution, for_size: bool) -> Routine | None:
+def depthwise(node: IntegerConvolution, for_size: bool) -> Iterator[Routine]:
     g = node.geometry
     if (g.y.taps, g.x.taps, g.x.dilation) == (3, 3, 1) and not for_size:
         data, inner = {"weights": _pack_for_sliding(node)}, _Slider(node).write()
-        return Routine("DSP, sliding", "dsp/depthwise.h", "dsp::slide", data, inner=inner)
+        yield Routine("DSP, sliding", "dsp/depthwise.h", "dsp::slide", data, inner=inner)
     if g.inputs < 4:
-        return None
+        return
     # A pointer for each tap, and a pixel of padding.
     scratch = Scratch(per_thread=4 * round_up(g.taps, 2) + g.inputs)
     data = {"weights": _pack_in_fours(node)}
-    return Routine("DSP, 4 channels", "dsp/depthwise.h", "dsp::depthwise", data, scratch=scratch)
+    yield Routine("DSP, 4 channels", "dsp/depthwise.h", "dsp::depthwise", data, scratch=scratch)
 
 
 def _pack_in_fours(node: IntegerConvolution) -> Array:

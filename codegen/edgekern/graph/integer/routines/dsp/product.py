@@ -8,6 +8,7 @@ channel's plus the even channel's. One subtraction parts them, and the last shif
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -69,8 +70,15 @@ class _Tile:
         return bool(has_room and (256 * odd + even).min() >= -(1 << 15))
 
 
-def convolution(node: IntegerConvolution, for_size: bool) -> Routine:
-    tile = _best_tile(node)
+def convolution(node: IntegerConvolution, for_size: bool) -> Iterator[Routine]:
+    """The others may take more scratch than the first."""
+    tiles = [_best_tile(node), *(_Tile(node, n, True) for n in _COSTS if _can_tile(node, n))]
+    if _can_read_in_place(node):
+        tiles.append(_Tile(node, 1, False))
+    return (_routine(tile, for_size) for tile in dict.fromkeys(tiles))
+
+
+def _routine(tile: _Tile, for_size: bool) -> Routine:
     data, inner = {"weights": _pack(tile)}, _Writer(tile, for_size).write()
     summary = f"DSP, {tile.pixels}x{tile.channels} tiles"
     if not tile.is_widened:
@@ -88,14 +96,18 @@ def convolution(node: IntegerConvolution, for_size: bool) -> Routine:
 
 def _best_tile(node: IntegerConvolution) -> _Tile:
     total, patch_bytes = node.geometry.pixels, 2 * round_up(node.depth, 4)
-
-    def fits(pixels: int) -> bool:
-        is_in_reach = (pixels - 1) * node.pitch in OFFSETS
-        return pixels <= total and pixels * patch_bytes <= _MOST_SCRATCH and is_in_reach
-
-    pixels = min([1, *filter(fits, _COSTS)], key=lambda n: round_up(total, n) * _COSTS[n])
-    can_read_in_place = pixels == 1 and node.is_pointwise and node.depth % 4 == 0
+    fitting = (n for n in _COSTS if _can_tile(node, n) and n * patch_bytes <= _MOST_SCRATCH)
+    pixels = min([1, *fitting], key=lambda n: round_up(total, n) * _COSTS[n])
+    can_read_in_place = pixels == 1 and _can_read_in_place(node)
     return _Tile(node, pixels, not can_read_in_place or patch_bytes <= _MOST_SCRATCH_FOR_ONE)
+
+
+def _can_tile(node: IntegerConvolution, pixels: int) -> bool:
+    return pixels <= node.geometry.pixels and (pixels - 1) * node.pitch in OFFSETS
+
+
+def _can_read_in_place(node: IntegerConvolution) -> bool:
+    return node.is_pointwise and node.depth % 4 == 0
 
 
 def _pack(tile: _Tile) -> Array:

@@ -1,0 +1,54 @@
+"""The plan that a layer gets: the one that a profile names, or else the cost model's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from edgekern.graph.choices import in_varied_order
+from edgekern.graph.setting import Setting
+from edgekern.graph.windowed import choice
+from edgekern.graph.windowed.nodes import Convolution, Windowed
+from edgekern.graph.windowed.plan import FLOAT_BYTES, ConvolutionPlan, Plan, Split
+from edgekern.graph.windowed.winograd import Winograd
+
+# The estimate is never wrong by more than this factor.
+_MOST_ERROR = 1.6
+
+
+def chosen_plan(node: Windowed, setting: Setting, *, by_rows: bool = False) -> Plan:
+    """With `by_rows`, for a stage of a chain."""
+    if not isinstance(node, Convolution):
+        return choice.best_plan(node, setting.target, by_rows=by_rows)
+    plans = choice.convolution_plans(node.geometry, setting.target, by_rows=by_rows)
+    if "winograd" in setting.disabled:
+        plans = tuple(plan for plan in plans if not isinstance(plan, Winograd))
+    key = f"{'chained ' * by_rows}convolution {node.geometry.summary}"
+    is_split = setting.choices.threads > 1 and not by_rows
+    return setting.choices.pick(key, [node], plans[0], lambda: _named(plans, is_split))
+
+
+def _named(plans: Sequence[Plan], is_split: bool) -> dict[str, Plan]:
+    limit, first = _MOST_ERROR * plans[0].cycles, plans[0]
+    # For weights that stay in L1, fetching ahead makes no difference.
+    is_fetched = first.weight_floats * FLOAT_BYTES > first.target.l1_bytes // 2
+    is_fetched &= not first.geometry.is_depthwise and not first.target.board
+    named: dict[str, Plan] = {}
+    for plan in plans:
+        if isinstance(plan, ConvolutionPlan) and plan.cycles <= limit:
+            for name, fetching in _with_prefetches(plan) if is_fetched else [(plan.name, plan)]:
+                named |= _with_splits(name, fetching) if is_split else {name: fetching}
+    return in_varied_order(named)
+
+
+def _with_prefetches(plan: ConvolutionPlan) -> Iterator[tuple[str, Plan]]:
+    for each in plan, replace(plan, fetches_ahead=not plan.prefetch):
+        yield f"{plan.name}, {'prefetch' if each.prefetch else 'no prefetch'}", each
+
+
+def _with_splits(name: str, plan: Plan) -> dict[str, Plan]:
+    plans = {split: replace(plan, split=split) for split in Split if split is not plan.split}
+    return {
+        f"{name}, split {split.name.lower()}": each
+        for split, each in {plan.split: plan, **plans}.items()
+    }
