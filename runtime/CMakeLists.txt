@@ -6,7 +6,8 @@ add_library(edgekern_runtime STATIC
   src/call_scope.cpp
   src/error.cpp
   src/platform.cpp
-  src/registry.cpp)
+  src/registry.cpp
+  transports/dma.cpp)
 add_library(edgekern::runtime ALIAS edgekern_runtime)
 
 target_include_directories(edgekern_runtime PUBLIC include)
@@ -16,11 +17,19 @@ target_compile_definitions(edgekern_runtime PUBLIC
 _edgekern_embedded_options(edgekern_runtime)
 _edgekern_default_optimization(edgekern_runtime)
 
-# Needs POSIX threads, so it is built only for those who link it.
+# These need POSIX threads, so they are built only for those who link them.
 add_library(edgekern_threads STATIC EXCLUDE_FROM_ALL hosted/thread_pool.cpp)
-add_library(edgekern::threads ALIAS edgekern_threads)
-target_include_directories(edgekern_threads PUBLIC include)
-target_link_options(edgekern_threads INTERFACE -pthread)
-set_target_properties(edgekern_threads PROPERTIES POSITION_INDEPENDENT_CODE ON)
-_edgekern_embedded_options(edgekern_threads)
-_edgekern_default_optimization(edgekern_threads)
+add_library(edgekern_file_transport STATIC EXCLUDE_FROM_ALL
+  transports/checked_file.cpp
+  transports/file.cpp)
+target_link_libraries(edgekern_file_transport PUBLIC edgekern_runtime)
+foreach(name threads file_transport)
+  add_library(edgekern::${name} ALIAS edgekern_${name})
+  target_include_directories(edgekern_${name} PUBLIC include)
+  target_link_options(edgekern_${name} INTERFACE -pthread)
+  set_target_properties(edgekern_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  _edgekern_embedded_options(edgekern_${name})
+  _edgekern_default_optimization(edgekern_${name})
+endforeach()
+# Every byte that is read goes through its checksum.
+set_source_files_properties(transports/checked_file.cpp PROPERTIES COMPILE_OPTIONS -O2)

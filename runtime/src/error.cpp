@@ -11,6 +11,8 @@ const char* edgekern_error_name(edgekern_error error) {
     case Error::InvalidType: return "InvalidType";
     case Error::OperatorMissing: return "OperatorMissing";
     case Error::MemoryAllocationFailed: return "MemoryAllocationFailed";
+    case Error::AccessFailed: return "AccessFailed";
+    case Error::InvalidExternalData: return "InvalidExternalData";
     case Error::DtypeUnsupported: return "DtypeUnsupported";
     case Error::LayoutUnsupported: return "LayoutUnsupported";
     case Error::VersionMismatch: return "VersionMismatch";

@@ -28,6 +28,8 @@ enum class Error : edgekern_error {
   InvalidType = EDGEKERN_INVALID_TYPE,
   OperatorMissing = EDGEKERN_OPERATOR_MISSING,
   MemoryAllocationFailed = EDGEKERN_MEMORY_ALLOCATION_FAILED,
+  AccessFailed = EDGEKERN_ACCESS_FAILED,
+  InvalidExternalData = EDGEKERN_INVALID_EXTERNAL_DATA,
   DtypeUnsupported = EDGEKERN_DTYPE_UNSUPPORTED,
   LayoutUnsupported = EDGEKERN_LAYOUT_UNSUPPORTED,
   VersionMismatch = EDGEKERN_VERSION_MISMATCH,
