@@ -22,6 +22,7 @@ from edgekern.deploy.execute import AUTOMATIC, execute, launcher
 from edgekern.deploy.image import Image
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode, Reply
+from edgekern.deploy.targets import runs_here
 from edgekern.errors import Diagnostic, EdgekernError, Location
 from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Method, Model
@@ -69,11 +70,11 @@ def _method(model: Model, name: str | None) -> Method:
 
 
 def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[str, Any]:
-    compiled, times = built.compiled, reply.nanoseconds
+    compiled, target, times = built.compiled, built.compiled.job.target, reply.nanoseconds
     median = statistics.median(times) if times else None
     return {
         "method": method.name,
-        "target": compiled.job.target.name,
+        "target": target.name,
         "threads": threads,
         "runs": len(times),
         **_cost(built, median, "latency_ms"),
@@ -81,10 +82,11 @@ def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[s
         "activation_bytes": compiled.arena.activation_bytes,
         "scratch_bytes": compiled.arena.scratch_bytes(threads),
         "state_bytes": compiled.arena.state_bytes,
-        "code_bytes": Image(built.program).loaded_bytes - compiled.weight_bytes,
+        "code_bytes": Image(built.program).loaded_bytes - compiled.linked_weight_bytes,
         "weight_bytes": compiled.weight_bytes,
         "stack_bytes": reply.stack_bytes,
-        "peak_fast_bytes": None,
+        "peak_fast_bytes": compiled.fast_bytes(threads) if target.is_streamed else None,
+        "process_bytes": reply.process_bytes if runs_here(target) else None,
         "cache_hit": built.was_cached,
     }
 

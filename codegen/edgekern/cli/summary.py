@@ -12,6 +12,9 @@ arena    {arena_bytes:,} bytes: {activation_bytes:,} of activations, {scratch_by
 {state_bytes:,} of mutable buffers
 weights  {weight_bytes:,} bytes
 code     {code_bytes:,} bytes"""
+_STREAMED = (
+    "fast     {peak_fast_bytes:,} bytes: the arena, and {resident_bytes:,} of resident weights"
+)
 _BOARD = """\
 flash    {flash_bytes:,} bytes
 stack    {stack_bytes:,} bytes"""
@@ -22,8 +25,12 @@ def summary(figures: dict[str, Any]) -> Iterator[str]:
     yield from map(printable, _profile(figures.get("steps", [])))
     yield printable(f"{figures['method']} on {figures['target']}: {_timing(figures)}")
     yield _SIZES.format(**figures)
+    linked = figures["weight_bytes"]
+    if (fast := figures["peak_fast_bytes"]) is not None:
+        linked = 0
+        yield _STREAMED.format(resident_bytes=fast - figures["arena_bytes"], **figures)
     if figures["stack_bytes"] is not None:
-        yield _BOARD.format(flash_bytes=figures["weight_bytes"] + figures["code_bytes"], **figures)
+        yield _BOARD.format(flash_bytes=linked + figures["code_bytes"], **figures)
     if (comparison := figures.get("comparison")) and comparison["first_different_step"] is None:
         yield _AGREEMENT.format(**comparison)
 

@@ -40,6 +40,11 @@ class Built:
         return self.entry.folder / "runner"
 
     @property
+    def weights_file(self) -> Path:
+        """Of a model with a memory budget."""
+        return self.entry.folder / "weights.bin"
+
+    @property
     def was_cached(self) -> bool:
         return self.entry.was_cached
 
@@ -69,7 +74,10 @@ def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
         if sources:
             store.set_note("headers", key, "\0".join(included))
         whole_key = key + contents_digest(included, began)
-        return store.entry("programs", whole_key, lambda folder: shutil.copy(program, folder))
+        kept = [program]
+        if job.target.is_streamed:
+            kept.append(tree / f"generated/{job.name}/weights.bin")
+        return store.entry("programs", whole_key, lambda to: [shutil.copy(f, to) for f in kept])
 
     tree_key = digest(str(DATA_DIR), toolchain.identity, toolchain.flags, toolchain.options)
     built = Built(compiled, find() or store.workspace("trees", tree_key, build))

@@ -66,7 +66,7 @@ def _reference(built: Built, progress: Callable[[str], None]) -> Built:
 
     def without(passes: set[str]) -> Built:
         options = replace(job.options, disabled_passes=frozenset(passes), dump_dir=None)
-        options = replace(options, missing_operators_file=None)
+        options = replace(options, missing_operators_file=None, memory_budget=None)
         return build_model(
             compile_model(replace(job, options=options), Report(), progress), progress
         )

@@ -19,6 +19,7 @@ from edgekern.emit import names
 from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
 from edgekern.emit.model.functions import Function
+from edgekern.emit.model.streaming import StreamedBackend
 from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
@@ -73,6 +74,17 @@ class Compiled:
     numbers: dict[Tensor, int]
     # The files that were read.
     dependencies: list[Path]
+    # Of the weights that a model with a memory budget keeps in its caller's memory.
+    resident_bytes: int = 0
+
+    def fast_bytes(self, threads: int) -> int:
+        """All that the caller lends."""
+        return self.resident_bytes + self.arena.size(threads)
+
+    @property
+    def linked_weight_bytes(self) -> int:
+        """Of the weights in the program that `run` builds."""
+        return 0 if self.job.target.is_streamed else self.weight_bytes
 
 
 def default_name(model: str) -> str:
@@ -84,7 +96,7 @@ def default_name(model: str) -> str:
 
 def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:
     disabled = _disabled_passes(job.options)
-    job = replace(job, target=replace(job.target, for_size=job.options.optimize_for == "size"))
+    job = replace(job, target=_with_options(job.target, job.options))
     progress(f"reading {job.model}")
     request = Request((*job.libraries, BUILTIN), models=(job.model,))
     plan = make_plan(request, report, with_number_inputs)
@@ -113,10 +125,12 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     python = compile_python_kernels(routes, job.name, report)
     steps = {node: number for number, node in enumerate(model.nodes())}
     observed = (steps, numbers) if job.is_observed else ({}, {})
-    own = model_files(Backend(model, job.target, arena), job.name, python.routes, observed)
+    backend = (StreamedBackend if job.target.is_streamed else Backend)(model, job.target, arena)
+    own = model_files(backend, job.name, python.routes, observed)
     ports = max((method.port_bytes for method in model.methods), default=0)
-    ram = {"the arena": arena.size(1), "inputs and outputs": ports}
-    require_room(job.model, job.target, {"weights alone": own.weight_bytes}, ram)
+    ram = {"the arena": backend.resident_bytes + arena.size(1), "inputs and outputs": ports}
+    flash = {} if job.target.is_streamed else {"weights alone": own.weight_bytes}
+    require_room(job.model, job.target, flash, ram)
     files: dict[str, str | bytes] = {
         **registry_files(python.routes, job.name, Runtime.EDGEKERN, True, True),
         **{f"{job.name}/{path}": text for path, text in {**python.files, **own.files}.items()},
@@ -136,7 +150,13 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         own.weight_bytes,
         numbers,
         read,
+        backend.resident_bytes,
     )
+
+
+def _with_options(target: Target, options: Options) -> Target:
+    is_streamed = options.memory_budget is not None
+    return replace(target, for_size=options.optimize_for == "size", is_streamed=is_streamed)
 
 
 def _optimised(

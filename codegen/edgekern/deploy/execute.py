@@ -34,10 +34,14 @@ def execute(
     if job.target.board:
         _check_board(built, calls, threads)
     steps = sum(1 for _ in compiled.model.nodes())
-    request = encode_request((threads, compiled.arena.size(threads), steps, mode, repeat), calls)
+    head = [threads, compiled.fast_bytes(threads), steps, mode, repeat]
+    if job.target.is_streamed:
+        head += [job.options.transfer_limit or 0, steps + 1 if mode is Mode.TRACE else 0]
     with tempfile.TemporaryDirectory(prefix="edgekern-") as name:
         folder = Path(name)
-        (folder / "request").write_bytes(request)
+        (folder / "request").write_bytes(encode_request(head, calls))
+        if job.target.is_streamed:
+            (folder / "weights").symlink_to(built.weights_file.absolute())
         _run(built, folder)
         tick = 1e9 / job.target.board.clock_hz if job.target.board else 1
         reply = decode_reply((folder / "reply").read_bytes(), calls, tick)
@@ -71,9 +75,10 @@ def _check_board(built: Built, calls: Sequence[Invocation], threads: int) -> Non
     compiled, job, image = built.compiled, built.compiled.job, Image(built.program)
     if threads > 1:
         raise EdgekernError(f"{job.target.name} has one core, and cannot run {threads} threads")
-    flash = {"weights": compiled.weight_bytes, "code": image.loaded_bytes - compiled.weight_bytes}
+    weights = compiled.linked_weight_bytes
+    flash = {"weights": weights, "code": image.loaded_bytes - weights}
     ram = {
-        "the arena": compiled.arena.size(1),
+        "the arena": compiled.fast_bytes(1),
         "inputs and outputs": max(call.method.port_bytes for call in calls),
         "static data": image.written_bytes,
     }

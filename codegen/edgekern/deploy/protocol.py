@@ -1,7 +1,8 @@
 """What deploy/runner/harness.cpp reads and writes.
 
 Both are streams of little-endian 64-bit numbers, and of byte strings that start with their length.
-A request has the threads, the arena's bytes, the steps, the mode, the timed runs and the calls. A
+A request has the threads, the arena's bytes, the steps, the mode, the timed runs and the calls.
+With a memory budget, the calls follow the transport's limit and the copies that it may put off. A
 reply has records, each led by its kind.
 """
 
@@ -27,6 +28,7 @@ _TAGS: dict[type, int] = {type(None): 0, int: 2, float: 3, bool: 4, str: 5}
 class Mode(IntEnum):
     PLAIN = 0
     PROFILE = 1
+    # With a memory budget, it also makes each transfer as late as it may.
     TRACE = 2
 
 
@@ -38,6 +40,7 @@ class _Record(IntEnum):
     FAILURE = 4
     STACK = 5
     NO_MEMORY = 6
+    PROCESS = 7
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,9 @@ class Reply:
     # Only a board measures these.
     stack_bytes: int | None = None
     is_out_of_memory: bool = False
+    # The memory that the process had when it began, and the most that it has had. Linux says so.
+    idle_bytes: int | None = None
+    process_bytes: int | None = None
 
 
 def encode_request(head: Sequence[int], calls: Sequence[Invocation]) -> bytes:
@@ -128,6 +134,8 @@ def decode_reply(data: bytes, calls: Sequence[Invocation], tick_nanoseconds: flo
                 reply.stack_bytes = max(reply.stack_bytes or 0, number())
             case _Record.NO_MEMORY:
                 reply.is_out_of_memory = True
+            case _Record.PROCESS:
+                reply.idle_bytes, reply.process_bytes = number(), number()
             case _Record.FAILURE:
                 reply.failure = tuple(string().decode(errors="replace") for _ in range(3))
     return reply

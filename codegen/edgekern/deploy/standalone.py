@@ -41,6 +41,7 @@ def standalone_files(compiled: Compiled) -> dict[str, str | bytes]:
             elif path.endswith((".h", ".cpp")):
                 own[path] = text
     support |= {p.relative_to(DATA_DIR).as_posix(): isa + p.read_text() for p in sorted(sources)}
+    support |= _transports() if target.is_streamed else {}
     texts = [text for text in (*own.values(), *support.values()) if isinstance(text, str)]
     public = [f"#include <edgekern/{path.name}>" for path in _RUNTIME.glob("include/edgekern/*.h")]
     support |= _headers([*texts, *public] if compiled.uses_library else texts)
@@ -51,6 +52,16 @@ def standalone_files(compiled: Compiled) -> dict[str, str | bytes]:
     words = {"compiler": _for_make(compiler or ["c++"]), "flags": _for_make(target.flags)}
     files["Makefile"] = render("model/Makefile", name=name, target=target, sources=listed, **words)
     return {f"{name}/{path}": text for path, text in files.items()}
+
+
+def _transports() -> dict[str, str]:
+    """The one for files compiles to nothing where there is no operating system."""
+    hosted = ["hosted/waiting.h", "transports/checked_file.h"]
+    hosted += ["transports/checked_file.cpp", "transports/file.cpp"]
+    guard = "#if defined(__unix__) || defined(__APPLE__)\n{}#endif\n"
+    texts = {path: guard.format((_RUNTIME / path).read_text()) for path in hosted}
+    texts["transports/dma.cpp"] = (_RUNTIME / "transports/dma.cpp").read_text()
+    return {f"runtime/{path}": text for path, text in texts.items()}
 
 
 def _for_make(words: Iterable[str]) -> str:

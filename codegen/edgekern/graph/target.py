@@ -74,6 +74,8 @@ class Target:
     for_size: bool = False
     # If there is one, it runs the model. The rest then describes the CPU beside it.
     gpu: Gpu | None = None
+    # Whether a transport brings the weights, because the model has a memory budget.
+    is_streamed: bool = False
 
     @property
     def alignment(self) -> int:
@@ -81,7 +83,8 @@ class Target:
         if self.gpu:
             # What cudaMalloc gives, and cuBLASLt assumes.
             return 256
-        return 64 if self.lanes > 1 and not self.board else 16
+        # A transport may discard whole lines of the cache.
+        return 64 if self.is_streamed or (self.lanes > 1 and not self.board) else 16
 
     @property
     def lanes(self) -> int:

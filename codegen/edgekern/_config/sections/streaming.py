@@ -11,3 +11,6 @@ class Streaming:
     memory_budget: int | None = option(
         None, BYTES, "The most fast memory that a model may take. Weights beyond it stream in."
     )
+    transfer_limit: int | None = option(
+        None, BYTES, "The most bytes a second that `run` reads of the weights file."
+    )

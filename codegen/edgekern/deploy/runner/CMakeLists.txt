@@ -10,7 +10,7 @@ file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/the_model.h" CONTENT [[
 #include <@MODEL@/model.h>
 #define MODEL(name) @MODEL@_##name
 ]] @ONLY)
-add_library(harness OBJECT harness.cpp)
+add_library(harness OBJECT harness.cpp transport.cpp)
 target_link_libraries(harness PUBLIC edgekern::runtime)
 add_executable(runner model.cpp)
 target_include_directories(runner PRIVATE "${CMAKE_BINARY_DIR}")
@@ -28,5 +28,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Generic")
   set_target_properties(runner PROPERTIES LINK_DEPENDS "${CMAKE_SOURCE_DIR}/board.ld")
 else()
   target_sources(harness PRIVATE hosted.cpp)
-  target_link_libraries(harness PUBLIC edgekern::threads)
+  target_compile_options(harness PRIVATE ${_EDGEKERN_SECTION_FLAGS})
+  target_link_libraries(harness PUBLIC edgekern::threads edgekern::file_transport)
 endif()

@@ -4,7 +4,10 @@
 // stack.
 #include "board.h"
 
+#include <edgekern/dma_transport.h>
+
 #include "system.h"
+#include "transport.h"
 
 // From board.ld.
 extern "C" char data_image[], data_start[], data_end[], zeros_end[], stack_top[];
@@ -12,7 +15,7 @@ extern "C" void (*constructors_start[])(), (*constructors_end[])();
 
 namespace {
 
-enum Operation { kOpen = 1, kWrite = 5, kRead = 6, kExit = 0x18 };
+enum Operation { kOpen = 1, kWrite = 5, kRead = 6, kSeek = 10, kExit = 0x18 };
 constexpr uintptr_t kReadMode = 1, kWriteMode = 5, kExitedNormally = 0x20026;
 constexpr uint32_t kUnused = 0x5eed57ac;
 // Left free below the stack pointer, for the frames of the harness itself.
@@ -63,6 +66,21 @@ void* take_memory(size_t bytes) {
 void give_back_from(void* memory) { free_start = reinterpret_cast<uintptr_t>(memory); }
 
 edgekern_resources threads(size_t) { return {}; }
+
+// The file stands for an external memory, and the emulator for the DMA that reads it.
+edgekern_transport transport(uint64_t) {
+  static edgekern_dma_transport dma;
+  static uintptr_t weights;
+  weights = open("weights", kReadMode);
+  edgekern_dma_driver driver{};
+  driver.begin = [](void*, void* to, uintptr_t from, size_t bytes) {
+    const uintptr_t words[] = {weights, from};
+    semihost(kSeek, words);
+    transfer(kRead, weights, to, bytes);
+  };
+  driver.idle = [](void*) { edgekern_dma_transport_done(&dma, true); };
+  return edgekern_dma_transport_init(&dma, 0, SIZE_MAX, &driver);
+}
 
 void watch_stack() {
   for (uintptr_t at = free_start, end = free_end(); at < end; at += 4) word_at(at) = kUnused;

@@ -1,4 +1,5 @@
 // The harness's machine, under an operating system.
+#include <edgekern/file_transport.h>
 #include <edgekern/thread_pool.h>
 
 #include <cstdio>
@@ -7,10 +8,22 @@
 #include <ctime>
 
 #include "system.h"
+#include "transport.h"
 
 namespace machine {
 
 static FILE *request, *reply;
+static int64_t idle_bytes;
+
+// The most resident memory so far, or 0. getrusage() would count the process that started this one.
+static int64_t process_bytes() {
+  long kibibytes = 0;
+  if (FILE* const status = fopen("/proc/self/status", "r")) {
+    for (char line[128]; fgets(line, sizeof line, status);) sscanf(line, "VmHWM: %ld", &kibibytes);
+    fclose(status);
+  }
+  return int64_t{kibibytes} * 1024;
+}
 
 const int64_t kWarmUp = 30000000, kMeasuring = 200000000;
 
@@ -22,7 +35,11 @@ void send(const void* from, size_t bytes) {
   if (bytes) fwrite(from, 1, bytes, reply);
 }
 
-void finish() { _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1); }
+void finish() {
+  const int64_t record[] = {kProcess, idle_bytes, process_bytes()};
+  if (idle_bytes) send(record, sizeof record);
+  _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1);
+}
 
 // Exactly as large as asked for, so that a sanitizer sees a stray access.
 void* take_memory(size_t bytes) {
@@ -50,6 +67,13 @@ edgekern_resources threads(size_t count) {
   return lent;
 }
 
+edgekern_transport transport(uint64_t bytes_per_second) {
+  static edgekern_file_transport file;
+  edgekern_transport opened;
+  if (edgekern_file_transport_open(&file, "weights", bytes_per_second, &opened).error) finish();
+  return opened;
+}
+
 void watch_stack() {}
 void report_stack() {}
 
@@ -59,5 +83,7 @@ int main() {
   machine::request = fopen("request", "rb");
   machine::reply = fopen("reply", "wb");
   if (!machine::request || !machine::reply) return 2;
+  machine::process_bytes();  // Asking takes some, the first time.
+  machine::idle_bytes = machine::process_bytes();
   run_harness();
 }

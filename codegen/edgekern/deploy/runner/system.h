@@ -4,7 +4,16 @@
 #include <edgekern/c_api.h>
 
 // The kinds of record in a reply.
-enum Record : int64_t { kOutputs, kTensor, kTime, kStepTime, kFailure, kStack, kNoMemory };
+enum Record : int64_t {
+  kOutputs,
+  kTensor,
+  kTime,
+  kStepTime,
+  kFailure,
+  kStack,
+  kNoMemory,
+  kProcess
+};
 
 namespace machine {
 

@@ -30,6 +30,8 @@ class Backend:
     def __init__(self, model: Model, target: Target, arena: Arena) -> None:
         self.model, self.target, self.arena = model, target, arena
         self.weights = Weights(arena.alignment)
+        # Of the weights that lie in the caller's memory, before the arena.
+        self.resident_bytes = 0
 
     def source(self, node: Node) -> KernelSource | None:
         return kernel_source(node, self.target)
@@ -55,7 +57,7 @@ class Backend:
 
     def template_values(self, functions: Sequence[Function]) -> dict[str, Any]:
         """Once all the methods are written."""
-        return {"arena": self.arena}
+        return {"arena": self.arena, "resident_bytes": self.resident_bytes}
 
     def kernel_files(self, functions: Sequence[Function], **values: Any) -> dict[str, str]:
         return {

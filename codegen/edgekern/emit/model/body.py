@@ -13,11 +13,13 @@ from edgekern.emit.model.functions import Function
 from edgekern.emit.model.kernel import KernelSource
 from edgekern.emit.model.library_calls import library_call
 from edgekern.emit.model.prims import prim_statement
+from edgekern.emit.model.transfers import transfer_statements
 from edgekern.emit.views import OperatorView
 from edgekern.graph.calls import Call, Copy, CopyToRow, Prim, Resize
 from edgekern.graph.graph import Graph, Jump, Method
 from edgekern.graph.lifetimes import lie_alike
 from edgekern.graph.node import Node
+from edgekern.graph.streaming.nodes import Start, Wait
 from edgekern.graph.values import Number, Tensor
 from edgekern.graph.view import View
 
@@ -97,6 +99,8 @@ class Body:
                 return self._checked(library_call(node, operator, self._linkage.registry, frame))
             case Prim():
                 return self._checked([prim_statement(node, frame)], node)
+            case Start() | Wait():
+                return transfer_statements(node, frame)
             case Copy():
                 return self._copy(node.source, node.output)
             case Resize():

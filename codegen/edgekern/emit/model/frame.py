@@ -35,6 +35,9 @@ class Frame:
             return f"at<{element}>(weights, {self._weights.offset(base) + offset})"
         return f"at<{element}>(arena, {self._offsets[base] + offset})"
 
+    def stored_at(self, constant: Tensor) -> int:
+        return self._weights.offset(constant)
+
     def number(self, value: Number | bool | int | float) -> str:
         if not isinstance(value, Number):
             return literals.number(value)
