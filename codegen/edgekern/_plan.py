@@ -13,6 +13,7 @@ from edgekern.declarations.selection_file import SelectedOperator, load_selectio
 from edgekern.emit.validate import check_libraries
 from edgekern.errors import CoverageError, ProgramError, SelectionError
 from edgekern.model import OperatorName
+from edgekern.model._device import CPU_ONLY, Devices
 from edgekern.model._library import Library
 from edgekern.resolve.coverage import uncovered
 from edgekern.resolve.decisions import Decision, Providers, decide
@@ -32,6 +33,8 @@ class Request:
     provided: tuple[str, ...] = ()
     aten_yaml_path: str | None = None
     aten_from_torch: bool = False
+    # None if none were named, which means the CPU.
+    devices: Devices | None = None
 
     @property
     def is_selective(self) -> bool:
@@ -66,11 +69,12 @@ def make_plan(
     aten = _aten_table(request)
     libraries = _load_all(request.libraries, aten, report)
     check_libraries(libraries, report)
-    routes = merge_libraries(libraries, report)
+    devices = request.devices or CPU_ONLY
+    routes = merge_libraries(libraries, report, devices)
     providers = load_providers(request.provided, aten, report)
     programs = tuple(map(prepare, _read_programs(request.models, report)))
     report.raise_errors()
-    decisions = tuple(d for model in programs for d in decide(model, routes, providers))
+    decisions = tuple(d for model in programs for d in decide(model, routes, providers, devices))
     return Plan(request, aten, libraries, routes, providers, programs, decisions)
 
 
@@ -94,6 +98,8 @@ def select(plan: Plan, report: Report) -> Routes:
     for decision in plan.decisions:
         selection.add_decision(decision)
     report.raise_errors(SelectionError)
+    if request.devices is None:
+        selection.warn_of_left_out("pass --devices cpu,cuda; in CMake, DEVICES CPU CUDA")
     return selection.routes()
 
 

@@ -8,10 +8,12 @@ namespace {
 
 bool is_dtype(int64_t number) { return number >= 0 && number < EDGEKERN_DTYPE_COUNT; }
 
-bool is_valid_tensor(const Value& value) {
+// `devices` collects the bits of the tensors' device numbers.
+bool is_valid_tensor(const Value& value, uint32_t& devices) {
   const edgekern_tensor* const raw = value.as.tensor;
   if (!raw || !is_dtype(raw->dtype) || raw->dim < 0 || raw->dim > kMaxDim) return false;
   if (raw->dim > 0 && !raw->sizes) return false;
+  devices |= static_cast<uint32_t>(raw->device);
 
   const Tensor& tensor = Boxed<Tensor>::get(value);
   uint32_t seen = 0;
@@ -24,12 +26,12 @@ bool is_valid_tensor(const Value& value) {
   return true;
 }
 
-bool has_type(const Value& value, TypeMask mask) {
+bool has_type(const Value& value, TypeMask mask, uint32_t& devices) {
   if (mask & kAnyValue) return true;
   if (value.tag < 0 || value.tag > EDGEKERN_TAG_TENSOR_LIST) return false;
   if (!(mask & tag_bit(value.tag))) return false;
 
-  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid_tensor(value);
+  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid_tensor(value, devices);
   if (value.tag == EDGEKERN_TAG_INT) return !(mask & kMustBeDtype) || is_dtype(value.as.integer);
   if (value.tag < EDGEKERN_TAG_STRING) return true;
 
@@ -38,7 +40,7 @@ bool has_type(const Value& value, TypeMask mask) {
   if (value.tag != EDGEKERN_TAG_TENSOR_LIST) return true;
   for (const Value& element : ArrayRef<Value>(static_cast<const Value*>(list.items), list.size)) {
     const bool absent = element.tag == EDGEKERN_TAG_NONE && (mask & kAllowsAbsentElements);
-    const bool tensor = element.tag == EDGEKERN_TAG_TENSOR && is_valid_tensor(element);
+    const bool tensor = element.tag == EDGEKERN_TAG_TENSOR && is_valid_tensor(element, devices);
     if (!absent && !tensor) return false;
   }
   return true;
@@ -57,13 +59,16 @@ bool edgekern_boxed_call::holds(const edgekern::detail::TypeMask* masks, size_t 
     fail(edgekern::Error::InvalidArgument, EDGEKERN_MESSAGE("wrong number of arguments"));
     return false;
   }
+  uint32_t devices = 0;
   for (size_t i = 0; i < count; ++i) {
-    if (!edgekern::detail::has_type(args[i], masks[i])) {
+    if (!edgekern::detail::has_type(args[i], masks[i], devices)) {
       fail(edgekern::Error::InvalidType,
            EDGEKERN_MESSAGE("an argument is malformed, or is not of the schema's type"),
            static_cast<int32_t>(i));
       return false;
     }
   }
-  return true;
+  if (devices <= masks[count]) return true;
+  fail(edgekern::Error::DeviceMismatch, EDGEKERN_MESSAGE("no kernel runs on a tensor's device"));
+  return false;
 }

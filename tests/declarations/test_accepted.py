@@ -67,7 +67,7 @@ def test_encodings_and_line_ends(listed, encoding, newline):
         ("my::fast", "'::my::fast'"),
         (
             "    - arg_meta: null\n      kernel_name: my::slow",
-            "  dispatch:\n    CPU, CUDA: my::slow",
+            "  dispatch:\n    CPU, MPS: my::slow",
         ),
         ("  kernels:", "  variants: function, method\n  tags: [core]\n  dispatch: {}\n  kernels:"),
         ("  kernels:", "  device_check: NoCheck\n  structured: True\n  autogen: x.out\n  kernels:"),
@@ -94,7 +94,7 @@ def test_anchors_merge_keys_and_several_documents(listed):
 - {<<: [*base], op: abs.out}
 - {op: neg.out, kernels: [{arg_meta: {<<: *half, out: Int}, kernel_name: my::b}]}
 ---
-- {op: exp.out, dispatch: {CUDA: my::gpu, CPU: my::cpu}}
+- {op: exp.out, dispatch: {MPS: my::gpu, CPU: my::cpu}}
 """
     assert listed(text) == {
         "aten::relu.out": {"my::native::a": ["v1/5;*|*;*"]},

@@ -11,8 +11,9 @@ from edgekern.cli.request import request_from
 from edgekern.declarations.library import BUILTIN
 from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.validate import check_runtime
+from edgekern.model._device import ALL_DEVICES
 from edgekern.model._library import Runtime
-from edgekern.resolve.routes import Routes
+from edgekern.resolve.routes import Routes, merge_libraries
 
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
@@ -21,8 +22,9 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     if arguments.runtime:
         check_runtime(select(plan, report), Runtime(arguments.runtime), report)
         report.raise_errors()
-    compile_python_kernels(_users_routes(plan.routes), "ops", report)
-    kernels = {b.kernel.name for route in plan.routes.values() for b in route.bindings}
+    routes = merge_libraries(plan.libraries, report, ALL_DEVICES)
+    compile_python_kernels(_users_routes(routes), "ops", report, ALL_DEVICES)
+    kernels = {b.kernel.name for route in routes.values() for b in route.bindings}
     summary = f"ok: {_count(len(plan.routes), 'operator')}, {_count(len(kernels), 'kernel')}"
     if plan.programs:
         calls = _count(len(plan.decisions), "call")

@@ -14,7 +14,7 @@ from edgekern.errors import printable
 from edgekern.program import DelegateCall, KernelCall
 from edgekern.resolve.calls import describe_arguments, describe_value
 from edgekern.resolve.decisions import Decision
-from edgekern.resolve.match import why_chosen, why_not
+from edgekern.resolve.match import why_chosen, why_elsewhere, why_not
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class _Row:
     kernel: str | None = None
     library: str | None = None
     passed_over: list[dict[str, str]] = field(default_factory=list)
+    device: str | None = None
 
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
@@ -64,7 +65,7 @@ def _rows(plan: Plan) -> Iterator[_Row]:
 
 
 def _kernel_row(decision: Decision) -> _Row:
-    route, call, match, site = decision.route, decision.call, decision.match, decision.site
+    route, match, site = decision.route, decision.match, decision.site
     if match:
         status, reason = "kernel", why_chosen(match)
     elif decision.provider:
@@ -72,7 +73,6 @@ def _kernel_row(decision: Decision) -> _Row:
     else:
         no_kernel = "no kernel takes the call" if route else "no library has the operator"
         status, reason = "missing", decision.misfit or no_kernel
-    others = [b for b in route.bindings if not match or b is not match.binding] if route else []
     return _Row(
         decision.method,
         site.index,
@@ -82,5 +82,19 @@ def _kernel_row(decision: Decision) -> _Row:
         reason,
         match.binding.kernel.name if match else None,
         match.binding.library if match else None,
-        [{"kernel": b.kernel.name, "reason": why_not(b, call, match)} for b in others if call],
+        [{"kernel": name, "reason": why} for name, why in _passed_over(decision)],
+        match.binding.kernel.device.name if match else None,
     )
+
+
+def _passed_over(decision: Decision) -> Iterator[tuple[str, str]]:
+    """Kernels for devices that were not asked for show only if no other takes the call."""
+    route, call, match = decision.route, decision.call, decision.match
+    if route is None or call is None:
+        return
+    for binding in route.bindings:
+        if not match or binding is not match.binding:
+            yield binding.kernel.name, why_not(binding, call, match)
+    for kernel in () if match else route.left_out:
+        is_here = kernel.device is call.device
+        yield kernel.name, "--devices leaves it out" if is_here else why_elsewhere(kernel, call)

@@ -14,6 +14,7 @@ from edgekern.emit.depfile import depfile
 from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
+from edgekern.model._device import CPU_ONLY
 from edgekern.model._library import Runtime
 
 
@@ -26,7 +27,8 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     check_registry_name(arguments.name, routes, report)
     report.raise_errors()
     has_builtin = BUILTIN in request.libraries
-    name, python = arguments.name, compile_python_kernels(routes, arguments.name, report)
+    name = arguments.name
+    python = compile_python_kernels(routes, name, report, request.devices or CPU_ONLY)
     files = registry_files(python.routes, name, runtime, request.is_selective, has_builtin)
     files |= {f"{name}/{path}": text for path, text in python.files.items()}
     write_changed(arguments.output, files)

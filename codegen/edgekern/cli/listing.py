@@ -8,6 +8,7 @@ import json
 from edgekern._plan import make_plan
 from edgekern._report import Report
 from edgekern.cli.request import request_from
+from edgekern.model import Device
 from edgekern.model._key import expand_keys
 from edgekern.resolve.match import describe_pattern
 from edgekern.resolve.routes import Route
@@ -37,10 +38,14 @@ def _print_route(route: Route) -> None:
 def _as_json(route: Route) -> dict[str, object]:
     schema = route.function.func
     tensors = [argument.name for argument in schema.tensor_arguments]
-    keys: dict[str, dict[str, None]] = {}
+    keys: dict[tuple[str, Device], dict[str, None]] = {}
     for kernel in (binding.kernel for binding in route.bindings):
         spelt = (key.to_native_string() for key in expand_keys(kernel.pattern, tensors))
-        keys.setdefault(kernel.name, {}).update(dict.fromkeys(spelt))
-    kernels = [{"name": name, "keys": list(found)} for name, found in keys.items()]
+        keys.setdefault((kernel.name, kernel.device), {}).update(dict.fromkeys(spelt))
+    kernels = [
+        {"name": name, "keys": list(found)}
+        | ({} if device is Device.CPU else {"device": device.name})
+        for (name, device), found in keys.items()
+    ]
     listed = {"op": str(schema.name), "schema": str(schema.qualified()), "kernels": kernels}
     return {**listed, "provided_by": route.provided_by} if route.provided_by else {**listed}

@@ -9,6 +9,7 @@ from pathlib import Path
 from edgekern import __version__
 
 _RUNTIMES = ("edgekern", "executorch")
+_DEVICES = ("cpu", "cuda")
 _LARGEST_COUNT = 10_000_000
 _DEFAULT_LIBRARIES = ["builtin"]
 _LIBRARY_HELP = "an operator YAML file, or 'builtin'; earlier libraries take priority"
@@ -47,16 +48,19 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "check", "Validate; with models, prove that every call has a kernel.")
     _add_libraries(check)
     _add_models(check)
+    _add_devices(check, "where the models' calls may run")
     check.add_argument("--runtime", choices=_RUNTIMES, help="check against this runtime too")
 
     listing = command("list", "listing", "Show operators, kernels and keys.")
     _add_libraries(listing)
+    _add_devices(listing, "show the kernels of these", _DEVICES)
     _add_json(listing)
 
     gen = command("gen", "gen", "Write a registry's sources and headers into DIR/NAME.")
     _add_libraries(gen)
     _add_output(gen)
     gen.add_argument("--name", default="ops", help="the registry's namespace (default: ops)")
+    _add_devices(gen, "bind the kernels of these")
     _add_models(gen)
     _add_repeated(gen, "--ops", "A,B", "select these operators; '' selects none")
     _add_repeated(gen, "--selection", "F.yaml", "select what a selected_operators.yaml does")
@@ -65,11 +69,13 @@ def build_parser() -> argparse.ArgumentParser:
     stubs = command("stubs", "stubs", "Write kernel skeletons that compile. Never overwrites.")
     _add_libraries(stubs)
     _add_output(stubs)
+    _add_devices(stubs, "write the kernels of these", _DEVICES)
 
     explain = command("explain", "explain", "Show which kernel each call of a model gets, and why.")
     explain.add_argument("model", metavar="M.pte", nargs=1)
     _add_libraries(explain, default=_DEFAULT_LIBRARIES)
     _add_provided(explain)
+    _add_devices(explain, "where calls may run, in order of preference")
     _add_json(explain)
 
     compiling = command("compile", "compile", "Write a model as C++ with a C API into DIR/NAME.")
@@ -132,6 +138,20 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
 def _add_provided(parser: argparse.ArgumentParser) -> None:
     summary = "operators, or a library, whose kernels are linked in from elsewhere"
     _add_repeated(parser, "--provided", "A,B|LIBRARY", summary)
+
+
+def _add_devices(
+    parser: argparse.ArgumentParser, summary: str, default: tuple[str, ...] | None = None
+) -> None:
+    summary += f" (default: {','.join(default or _DEVICES[:1])})"
+    parser.add_argument("--devices", metavar="A,B", type=_devices, default=default, help=summary)
+
+
+def _devices(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for name in text.lower().split(",")))
+    if unknown := [name for name in names if name not in _DEVICES]:
+        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(_DEVICES)}")
+    return names
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Iterable
 
 from edgekern._plan import Request, is_library_name
+from edgekern.model._device import DEVICE_NAMES
 
 
 def request_from(arguments: argparse.Namespace) -> Request:
@@ -22,6 +23,7 @@ def request_from(arguments: argparse.Namespace) -> Request:
         ),
         aten_yaml_path=arguments.aten_yaml_path,
         aten_from_torch=arguments.aten_from_torch,
+        devices=arguments.devices and tuple(map(DEVICE_NAMES.__getitem__, arguments.devices)),
     )
 
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 
 from edgekern.declarations.arg_meta import PatternReader
-from edgekern.declarations.nodes import Mapping, Node, Scalar
+from edgekern.declarations.nodes import Mapping, Node, Scalar, Sequence
 from edgekern.declarations.python_kernels import PYTHON_KEYS, read_python_kernel
 from edgekern.declarations.reader import Reader
 from edgekern.model import FunctionSchema
+from edgekern.model._device import CPU_ONLY, DEVICE_NAMES, Device, Devices
 from edgekern.model._index import CPU_DISPATCH_KEYS
 from edgekern.model._library import Kernel, Runtime
 from edgekern.model._pattern import KeyPattern
@@ -20,12 +21,14 @@ from edgekern.model._pattern_builder import check_key_count
 MAX_KERNELS = 1024
 MAX_KERNEL_NAME_LENGTH = 200
 
-KERNEL_KEYS = ("kernels", "dispatch", "signature")
+KERNEL_KEYS = ("kernels", "dispatch", "signature", "device")
 _NAMING_KEYS = ("kernel_name", *PYTHON_KEYS)
-ITEM_KEYS = (*_NAMING_KEYS, "arg_meta", "signature")
+ITEM_KEYS = (*_NAMING_KEYS, "arg_meta", "signature", "device")
 
 _QUALIFIED_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _SIGNATURES = tuple(runtime.value for runtime in Runtime)
+# For each device, the dispatch keys whose kernel it can run, best first.
+_KEYS_OF_DEVICE = {Device.CPU: CPU_DISPATCH_KEYS, Device.CUDA: ("CUDA",)}
 _DISPATCH_KEYS = (
     *CPU_DISPATCH_KEYS,
     *("CompositeImplicitAutogradNestedTensor", "ZeroTensor", "MkldnnCPU"),
@@ -48,6 +51,7 @@ class KernelReader:
         self._item_keys = (*ITEM_KEYS, "source") if is_builtin else ITEM_KEYS
         self._patterns = PatternReader(reader, entry, schema)
         self._signature = self._read_signature(entry)
+        self._devices = self._read_devices(entry) or CPU_ONLY
 
     def read(self, is_provided: bool) -> tuple[Kernel, ...]:
         """`is_provided` says that the entry needs no kernel, since somebody else has one."""
@@ -57,21 +61,31 @@ class KernelReader:
             message = f"the operator is over the limit of {MAX_KERNELS:,} kernels"
             self._reader.error(items[MAX_KERNELS], message)
             return ()
-        kernels = [kernel for item in items if (kernel := self._read_item(item))]
+        kernels = [kernel for item in items for kernel in self._read_item(item)]
         kernels += self._read_dispatch(kernels)
+        kernels.sort(key=lambda kernel: kernel.device)
         # After a fault, a pattern may be wider than was meant, and seem to clash.
         if self._reader.report.error_count > errors or self._schema is None:
             return tuple(kernels)
         if not kernels and not is_provided:
             return self._implied_kernel(self._schema)
-        if len(kernels) > 1:
-            self._check_together(kernels)
+        for _, group in itertools.groupby(kernels, lambda kernel: kernel.device):
+            if len(rivals := list(group)) > 1:
+                self._check_together(rivals)
         return tuple(kernels)
 
-    def _read_item(self, node: Node) -> Kernel | None:
+    def _read_item(self, node: Node) -> list[Kernel]:
+        """One kernel for each device that the item names."""
         item = self._reader.mapping(node, "a kernel", self._item_keys)
         if item is None:
-            return None
+            return []
+        kernel, devices = self._read_kernel(item), self._read_devices(item) or self._devices
+        if kernel and kernel.python and kernel.python.pointwise and devices != CPU_ONLY:
+            hint = "for CUDA, write a launcher, and name it under 'python'"
+            self._reader.report.error("'pointwise' makes only CPU kernels", kernel.location, hint)
+        return [kernel.on(device) for device in devices] if kernel else []
+
+    def _read_kernel(self, item: Mapping) -> Kernel | None:
         pattern = self._patterns.read(item.get("arg_meta"))
         signature = self._read_signature(item) or self._signature
         source = self._reader.text(item.get("source"), "'source'")
@@ -90,6 +104,13 @@ class KernelReader:
     def _read_signature(self, mapping: Mapping) -> Runtime | None:
         name = self._reader.choice(mapping.get("signature"), "signature", _SIGNATURES)
         return Runtime(name) if name else None
+
+    def _read_devices(self, mapping: Mapping) -> Devices:
+        node = mapping.get("device")
+        if isinstance(node, Sequence) and not node.items:
+            self._reader.error(node, "the list of devices is empty, so no call could match")
+        names = self._reader.choices(node, "device", DEVICE_NAMES)
+        return tuple(dict.fromkeys(DEVICE_NAMES[name] for name in names))
 
     def _named(self, node: Node) -> Kernel | None:
         """A default kernel. As in ExecuTorch, `a::f` is `a::native::f`; `f` is `at::native::f`."""
@@ -117,25 +138,29 @@ class KernelReader:
             for key, value in dispatch.pairs.values()
             for name in self._reader.choices(key, "dispatch key", _DISPATCH_KEYS)
         }
-        kernel = next((by_key[key] for key in CPU_DISPATCH_KEYS if key in by_key), None)
-        default = next((other for other in listed if other.pattern.is_default), None)
-        if kernel and default and kernel.name != default.name:
-            message = f"{kernel.name} is not used, since {default.name} is the default kernel"
-            self._reader.report.warning(message, kernel.location)
-        return [kernel] if kernel and not default else []
+        found = []
+        for device, keys in _KEYS_OF_DEVICE.items():
+            kernel = next((by_key[key] for key in keys if key in by_key), None)
+            default = next((k for k in listed if k.pattern == KeyPattern(device=device)), None)
+            if kernel and not default:
+                found.append(kernel.on(device))
+            elif kernel and default and kernel.name != default.name:
+                message = f"{kernel.name} is not used, since {default.name} is the default kernel"
+                self._reader.report.warning(message, kernel.location)
+        return found
 
     def _implied_kernel(self, schema: FunctionSchema) -> tuple[Kernel, ...]:
         """An entry that says nothing of kernels binds the name that ATen would use."""
         dispatch = self._entry.get("dispatch")
         if isinstance(dispatch, Mapping) and dispatch.pairs:
-            self._reader.error(dispatch, "'dispatch' has no kernel for the CPU")
+            self._reader.error(dispatch, "'dispatch' has no kernel for the CPU or for CUDA")
             return ()
         if "kernels" in self._entry.pairs:
             self._reader.error(self._entry.pairs["kernels"][0], "'kernels' lists no kernel")
             return ()
         name = schema.name.name + ("_out" if schema.out_arguments else "")
         kernel = self._named(Scalar(self._entry.line, self._entry.column, name))
-        return (kernel,) if kernel else ()
+        return tuple(map(kernel.on, sorted(self._devices))) if kernel else ()
 
     def _check_together(self, kernels: list[Kernel]) -> None:
         errors = self._reader.report.error_count

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from edgekern.emit import cpp_types, names
-from edgekern.model import ScalarType
+from edgekern.model import Device, ScalarType
 from edgekern.model._dim_order import DimOrder
 from edgekern.model._library import Runtime
 from edgekern.model._pattern import KeyPattern
@@ -15,6 +16,8 @@ from edgekern.resolve.routes import Binding, Route
 
 @dataclass(frozen=True, slots=True)
 class ChoiceView:
+    # In edgekern::detail.
+    type: str
     # The constrained tensors, as our own views in either runtime: types and names.
     parameters: tuple[tuple[str, str], ...]
     # What a typed call or a wrapper passes for them.
@@ -22,9 +25,12 @@ class ChoiceView:
     statements: tuple[str, ...]
 
 
-def choice_view(route: Route, identifiers: list[str], runtime: Runtime) -> ChoiceView | None:
+def choice_view(
+    route: Route, identifiers: list[str], runtime: Runtime, has_devices: bool
+) -> ChoiceView | None:
+    """`has_devices` is for a registry that has kernels off the CPU. No other looks at devices."""
     patterns = [binding.kernel.pattern for binding in route.bindings]
-    if len(patterns) == 1 and patterns[0].is_default:
+    if len(patterns) == 1 and patterns[0].is_default and not has_devices:
         return None
     constrained = {
         name
@@ -36,19 +42,33 @@ def choice_view(route: Route, identifiers: list[str], runtime: Runtime) -> Choic
     tensors = [
         (argument, name)
         for argument, name in zip(route.function.func.arguments, identifiers, strict=True)
-        if argument.name in constrained
+        if argument.name in constrained or (has_devices and argument.is_tensor_like)
     ]
     operands = {a.name: f"written({name})" if a.is_write else name for a, name in tensors}
     passed = "{}" if runtime is Runtime.EDGEKERN else "et::view({})"
+    if has_devices:
+        statements = _by_device(route, operands, [name for _, name in tensors])
+    else:
+        statements = ["Choice choice;", *_statements(route, Device.CPU, operands)]
     return ChoiceView(
+        "DeviceChoice" if has_devices else "Choice",
         tuple((f"const {cpp_types.value_type(a.type, Runtime.EDGEKERN)}&", n) for a, n in tensors),
         ", ".join(passed.format(name) for _, name in tensors),
-        tuple(_statements(route, operands)),
+        tuple(statements),
     )
 
 
-def _statements(route: Route, operands: dict[str, str]) -> Iterator[str]:
-    for position, bindings in enumerate(route.by_library()):
+def _by_device(route: Route, operands: dict[str, str], tensors: list[str]) -> list[str]:
+    lines = [f"DeviceChoice choice(devices_of({', '.join(tensors)}));"]
+    for device in route.devices:
+        body = "\n".join(_statements(route, device, operands))
+        lines.append(f"if (choice.is_on(::edgekern::Device::{device.name})) {{")
+        lines += [textwrap.indent(body, "  "), "}"]
+    return lines
+
+
+def _statements(route: Route, device: Device, operands: dict[str, str]) -> Iterator[str]:
+    for position, bindings in enumerate(route.by_library(device)):
         if position:
             yield "if (choice.found()) return choice;"
         specialised = [b for b in bindings if not b.kernel.pattern.is_default]

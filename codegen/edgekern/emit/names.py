@@ -22,8 +22,8 @@ KEYWORDS = frozenset(_KEYWORD_TEXT.split())
 
 # What generated functions and namespaces declare or mention unqualified, beside users' names.
 _GENERATED = """
-call choice context detail et executorch edgekern fit int64_t kernels lvalue matches native profile
-register_kernels result scope selected share size_t stack std unview view written
+call choice context detail devices_of et executorch edgekern fit int64_t kernels lvalue matches
+native profile register_kernels result scope selected share size_t stack std unview view written
 """
 _GENERATED_PATTERN = re.compile(r"(fit|boxed|choose|gate|run)_.*|[A-Z].*")
 

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from edgekern._report import Report
 from edgekern.emit import names
 from edgekern.emit.render import render
-from edgekern.resolve.routes import Binding, Routes
+from edgekern.model._device import CPU_ONLY, Device, Devices
+from edgekern.resolve.routes import Binding, Routes, has_devices
 
 # cmake/EdgekernRegistry.cmake lists the same paths. There are several, for a parallel build.
-PROGRAM_FILES = ("python/programs.cpp", *(f"python/programs_{n}.cpp" for n in (2, 3, 4)))
+PROGRAM_FILES: Sequence[str] = (
+    "python/programs.cpp",
+    *(f"python/programs_{n}.cpp" for n in (2, 3, 4)),
+)
+CUDA_PROGRAM_FILES = ("python/cuda_programs.cu", "python/cuda_programs_2.cu")
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,9 @@ class PythonKernels:
     dependencies: list[Path]
 
 
-def compile_python_kernels(routes: Routes, registry: str, report: Report) -> PythonKernels:
+def compile_python_kernels(
+    routes: Routes, registry: str, report: Report, devices: Devices = CPU_ONLY
+) -> PythonKernels:
     """The functions are in the registry's namespace, so two registries never define the same."""
     scope = names.Scope()
     bindings: dict[str, Binding] = {}
@@ -43,10 +52,14 @@ def compile_python_kernels(routes: Routes, registry: str, report: Report) -> Pyt
         name: replace(route, bindings=tuple(map(bind, route.bindings)))
         for name, route in routes.items()
     }
-    blanks = dict.fromkeys(("python/launchers.cpp", *PROGRAM_FILES), render("python/none.cpp"))
+    paths = {Device.CPU: PROGRAM_FILES}
+    if Device.CUDA in devices or has_devices(routes.values()):
+        paths[Device.CUDA] = CUDA_PROGRAM_FILES
+    listed = ("python/launchers.cpp", *chain(*paths.values()))
+    blanks = dict.fromkeys(listed, render("python/none.cpp"))
     if not bindings:
         return PythonKernels(routes, blanks, [])
     from edgekern.emit.host.files import python_files
 
-    files, dependencies = python_files(bindings, registry, PROGRAM_FILES, report)
+    files, dependencies = python_files(bindings, registry, paths, report)
     return PythonKernels(bound, blanks | files, dependencies)

@@ -11,7 +11,7 @@ from edgekern.emit.name_table import build_name_table
 from edgekern.emit.render import render
 from edgekern.emit.views import KernelView, OperatorView, operator_views
 from edgekern.model._library import Runtime
-from edgekern.resolve.routes import Routes
+from edgekern.resolve.routes import Routes, has_devices
 
 _BUILTIN_SOURCES = DATA_DIR / "kernels" / "cpu" / "ops"
 
@@ -25,6 +25,7 @@ def registry_files(
     """
     operators = list(operator_views(routes.values(), runtime))
     values: dict[str, object] = {"name": name, "runtime": runtime.value, "operators": operators}
+    values["has_devices"] = has_devices(routes.values())
     by_namespace = [list(group) for _, group in groupby(operators, lambda op: op.namespace)]
     if runtime is Runtime.EDGEKERN:
         values |= {"table": build_name_table(list(routes)), "gates": share_gates(operators)}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from edgekern.emit import names
 from edgekern.emit.render import render
 from edgekern.emit.views import KernelView, declare, operator_views, parameter_names, return_value
+from edgekern.model import Device
 from edgekern.model._library import Runtime
 from edgekern.resolve.match import describe_pattern
 from edgekern.resolve.routes import Routes
@@ -33,6 +34,7 @@ def stub_files(routes: Routes, runtime: Runtime) -> dict[str, str]:
                 by_name[view.binding.kernel.name].setdefault(view.identity, []).append(view)
 
     files: dict[str, str] = {}
+    stems: set[str] = set()
     for name, overloads in by_name.items():
         namespace = name.rpartition("::")[0]
         stubs = [_stub(views) for views in overloads.values()]
@@ -40,9 +42,14 @@ def stub_files(routes: Routes, runtime: Runtime) -> dict[str, str]:
         stem = (
             "_".join(name.rsplit("::native::", 1)).replace("::", "_").lower()[:_LONGEST_FILE_STEM]
         )
-        while f"{stem}.cpp" in files:
+        while stem in stems:
             stem += "_"
-        files[f"{stem}.cpp"] = render("stub.cpp", name=name, namespace=namespace, stubs=stubs)
+        stems.add(stem)
+        # A function that serves the CPU too must compile without the toolkit.
+        views = (view for views in overloads.values() for view in views)
+        is_cuda = all(view.binding.kernel.device is Device.CUDA for view in views)
+        text = render("stub.cpp", name=name, namespace=namespace, stubs=stubs, is_cuda=is_cuda)
+        files[f"{stem}.{'cu' if is_cuda else 'cpp'}"] = text
     return files
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from edgekern._report import Report
 from edgekern.emit import cpp_types, names
-from edgekern.model import FunctionSchema, NativeFunction
+from edgekern.model import Device, FunctionSchema, NativeFunction
 from edgekern.model._library import Kernel, Library, Runtime
 from edgekern.model._schema import TENSOR
 from edgekern.resolve.routes import Routes
@@ -101,7 +101,11 @@ def check_runtime(routes: Routes, runtime: Runtime, report: Report) -> None:
             report.error(message, route.function.location)
         makes_tensor = any(r.type == TENSOR and not r.is_write for r in route.function.func.returns)
         for kernel in (binding.kernel for binding in route.bindings):
-            if kernel.signature is Runtime.EXECUTORCH and runtime is Runtime.EDGEKERN:
+            if kernel.device is not Device.CPU and runtime is Runtime.EXECUTORCH:
+                message = f"{kernel.name} runs on {kernel.device.name}, and so needs our runtime"
+                hint = "ExecuTorch's context has no stream; build this registry for the CPU alone"
+                report.error(message, kernel.location, hint)
+            elif kernel.signature is Runtime.EXECUTORCH and runtime is Runtime.EDGEKERN:
                 message = f"{kernel.name} has ExecuTorch's signature, and serves only its runtime"
                 report.error(message, kernel.location, "pass --runtime executorch")
             elif kernel.signature not in (None, runtime) and makes_tensor:

@@ -12,7 +12,7 @@ from edgekern.emit.choice import ChoiceView, choice_view
 from edgekern.model import Argument, FunctionSchema
 from edgekern.model._library import Runtime
 from edgekern.model._schema import TENSOR
-from edgekern.resolve.routes import Binding, Route
+from edgekern.resolve.routes import Binding, Route, has_devices
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +103,8 @@ def declare(result: str, function: str, parameters: Iterable[tuple[str, str]]) -
 
 
 def operator_views(routes: Iterable[Route], runtime: Runtime) -> Iterator[OperatorView]:
+    routes = list(routes)
+    tests_devices = has_devices(routes)
     top = names.Scope()
     namespaces: dict[str, str] = {}
     scopes: dict[str, names.Scope] = defaultdict(names.Scope)
@@ -111,10 +113,12 @@ def operator_views(routes: Iterable[Route], runtime: Runtime) -> Iterator[Operat
         if name.namespace not in namespaces:
             namespaces[name.namespace] = top.claim(name.namespace)
         function = scopes[name.namespace].claim(name.unqualified.replace(".", "_"))
-        yield _operator_view(route, runtime, namespaces[name.namespace], function)
+        yield _operator_view(route, runtime, namespaces[name.namespace], function, tests_devices)
 
 
-def _operator_view(route: Route, runtime: Runtime, namespace: str, function: str) -> OperatorView:
+def _operator_view(
+    route: Route, runtime: Runtime, namespace: str, function: str, tests_devices: bool
+) -> OperatorView:
     schema = route.function.func
     identifiers = parameter_names(schema)
     parameters = tuple(
@@ -133,7 +137,7 @@ def _operator_view(route: Route, runtime: Runtime, namespace: str, function: str
         return_value=return_value(schema, identifiers, runtime),
         returns_new_value=_returns_new_value(schema),
         kernels=tuple(_kernel_view(binding, runtime, identifiers) for binding in route.bindings),
-        choice=choice_view(route, identifiers, runtime),
+        choice=choice_view(route, identifiers, runtime, tests_devices),
     )
 
 

@@ -182,6 +182,15 @@ class Decorated:
     def complete(self, arguments: Mapping[str, object]) -> dict[str, object]:
         """Adds what the decorators give and the defaults, and drops the launch options."""
         parameters = self.function.signature.parameters
+        return {
+            name: value
+            for name, value in self.with_options(arguments).items()
+            if name in parameters or name not in LAUNCH_OPTIONS
+        }
+
+    def with_options(self, arguments: Mapping[str, object]) -> dict[str, object]:
+        """Adds what the decorators give and the defaults."""
+        parameters = self.function.signature.parameters
         defaults = {name: p.default for name, p in parameters.items() if p.default is not p.empty}
         given = dict(arguments)
         for layer in self.layers:
@@ -190,11 +199,7 @@ class Decorated:
             else:
                 for name, rule in layer.items():
                     given[name] = rule(defaults | given)
-        return {
-            name: value
-            for name, value in (defaults | given).items()
-            if name in parameters or name not in LAUNCH_OPTIONS
-        }
+        return defaults | given
 
     def _first_configuration(self, tuning: Tuning, given: dict[str, Any]) -> dict[str, Any]:
         configs = list(tuning.configs) or [Config({})]

@@ -105,7 +105,7 @@ class Compiler:
         def compile_() -> None:
             values = {a.name: _value(builder, a, case, kernel.pattern) for a in schema.arguments}
             args, kwargs = _in_order(function, schema, [*values.values()])
-            Launcher(builder, self._programs).inline(function, args, kwargs)
+            Launcher(builder, self._programs, kernel.device).inline(function, args, kwargs)
 
         with compiling(kernel, case.description):
             case.steps.extend(builder.arm(compile_).steps)
@@ -154,7 +154,9 @@ def _value(builder: Builder, argument: Argument, case: ir.Case, pattern: KeyPatt
         order for group in pattern.orders if name in group.arguments for order in group.values
     ]
     is_contiguous = bool(orders) and all(covers(CONTIGUOUS, order) for order in orders)
-    return ir.Tensor(variable, case.dtypes.get(name), argument.is_write, is_contiguous)
+    return ir.Tensor(
+        variable, case.dtypes.get(name), argument.is_write, is_contiguous, pattern.device
+    )
 
 
 def _in_order(

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from edgekern.errors import Location
 from edgekern.ir.ops import Module
-from edgekern.model import ScalarType
+from edgekern.model import Device, ScalarType
 
 # The most integers in a list: the runtime's highest rank.
 MAX_INTS = 16
@@ -124,6 +124,15 @@ class Tensor:
     dtype: ScalarType | None
     is_output: bool
     is_contiguous: bool
+    device: Device
+
+
+@dataclass(frozen=True)
+class CudaLaunch:
+    """The launch options that shape a program on CUDA. None leaves one to the back end."""
+
+    num_warps: int | None = None
+    num_stages: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +143,8 @@ class Program:
     module: Module
     # Pairs of pointer parameters, by position, that get the same tensor.
     overlaps: frozenset[tuple[int, int]] = frozenset()
+    # None for the CPU.
+    cuda: CudaLaunch | None = None
 
 
 @dataclass(frozen=True)

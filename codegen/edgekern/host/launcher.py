@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from types import FunctionType
 
 from edgekern.errors import CompilationError, Diagnostic
 from edgekern.frontend import Constexpr
-from edgekern.frontend.function import Decorated, Heuristic, KernelFunction, Tuning
+from edgekern.frontend.function import LAUNCH_OPTIONS, Decorated, Heuristic, KernelFunction, Tuning
 from edgekern.host import ir, numbers, sequences
 from edgekern.host.arguments import Parameters
 from edgekern.host.builder import Builder, widen
@@ -20,10 +20,13 @@ from edgekern.host.programs import ProgramCache
 from edgekern.host.statements import Statements
 from edgekern.host.values import Method, Refusal, Value, describe, is_static, kind_of, lift
 from edgekern.ir.types import Pointer, Tile
+from edgekern.model import Device
 
 _MAX_CALL_DEPTH = 16
 _MAX_CHOICES = 64
 _LARGEST_GRID = 2**31 - 1
+# The launch options that mean something on CUDA, and the values that each may have.
+_CUDA_OPTIONS = {"num_warps": (1, 2, 4, 8, 16, 32), "num_stages": tuple(range(17))}
 
 # The ways that the run-time branches may have gone, given the constants chosen so far.
 _Paths = frozenset[ir.Path]
@@ -31,9 +34,10 @@ _Layer = Tuning | Mapping[str, Heuristic]
 
 
 class Launcher:
-    def __init__(self, builder: Builder, programs: ProgramCache) -> None:
+    def __init__(self, builder: Builder, programs: ProgramCache, device: Device) -> None:
         self.builder = builder
         self._programs = programs
+        self._device = device
         self._depth = 0
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
@@ -86,14 +90,19 @@ class Launcher:
         if twice := kwargs.keys() & names[: len(args)]:
             raise Refusal(f"'{min(twice)}' is given twice")
         given = dict(zip(names, args, strict=False)) | kwargs
-        arguments = Decorated(function, [*map(self._inlined, kernel.layers)]).complete(given)
+        given = Decorated(function, [*map(self._inlined, kernel.layers)]).with_options(given)
+        ignored = LAUNCH_OPTIONS.difference(names)
         try:
-            bound = function.signature.bind(**arguments)
+            bound = function.signature.bind(**{n: v for n, v in given.items() if n not in ignored})
         except TypeError as error:
             raise Refusal(f"in the launch of {function.name}: {error}") from None
         bound.apply_defaults()
-        arguments = {name: self.builder.bind(v, name) for name, v in bound.arguments.items()}
+        options = {name: given[name] for name in self._option_names() if name in given}
+        arguments = {n: self.builder.bind(v, n) for n, v in (bound.arguments | options).items()}
         self._choose(function, grid, arguments, frozenset([frozenset()]), 1)
+
+    def _option_names(self) -> Collection[str]:
+        return _CUDA_OPTIONS if self._device is Device.CUDA else ()
 
     def _inlined(self, layer: _Layer) -> _Layer:
         """A kernel's decorator, with functions that can take run-time values."""
@@ -112,7 +121,8 @@ class Launcher:
         count: int,
     ) -> None:
         """Branches until every constexpr is a constant, and launches in each arm."""
-        constexprs = (name for name in arguments if name in function.constexpr_names)
+        needed = function.constexpr_names.union(self._option_names())
+        constexprs = (name for name in arguments if name in needed)
         name = next((name for name in constexprs if not is_static(arguments[name])), None)
         if name is None:
             return self._add_launch(function, grid, arguments)
@@ -141,13 +151,18 @@ class Launcher:
             if name in function.constexpr_names
             else parameters.declare(name, value, function.declared_dtypes.get(name))
             for name, value in arguments.items()
+            if name in function.signature.parameters
         }
         for name, pointee in function.declared_pointees.items():
             if isinstance(arguments[name], ir.Tensor):
                 declared[name] = Tile(Pointer(pointee))
         try:
             program = self._programs.program(
-                function, declared, ones=frozenset(parameters.ones), overlaps=parameters.overlaps()
+                function,
+                declared,
+                ones=frozenset(parameters.ones),
+                overlaps=parameters.overlaps(),
+                cuda=_cuda_launch(arguments) if self._device is Device.CUDA else None,
             )
         except CompilationError as error:
             raise self._noted(error, f"{function.name} is launched here") from None
@@ -163,6 +178,13 @@ class Launcher:
             fits = numbers.is_within(size, 0, _LARGEST_GRID)
             self.builder.check(fits, "the grid is negative or too large")
         return tuple(map(lift, sizes))
+
+
+def _cuda_launch(arguments: Mapping[str, Value]) -> ir.CudaLaunch:
+    for name, allowed in _CUDA_OPTIONS.items():
+        if (value := arguments.get(name)) is not None and value not in allowed:
+            raise Refusal(f"{name} is {value!r}", f"it may be {', '.join(map(str, allowed))}")
+    return ir.CudaLaunch(**{name: arguments.get(name) for name in _CUDA_OPTIONS})
 
 
 def _choices(name: str, value: Value, paths: _Paths) -> list[tuple[object, _Paths]]:

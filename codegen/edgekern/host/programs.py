@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 
 from edgekern.frontend import Constexpr, compile_kernel
 from edgekern.frontend.function import KernelFunction
-from edgekern.host.ir import Program
+from edgekern.host.ir import CudaLaunch, Program
 from edgekern.host.values import Value
 from edgekern.ir.ops import Constant, Module
 
@@ -23,16 +23,17 @@ class ProgramCache:
         name: str = "",
         ones: frozenset[int] = frozenset(),
         overlaps: frozenset[tuple[int, int]] = frozenset(),
+        cuda: CudaLaunch | None = None,
     ) -> Program:
         """The parameters at the positions `ones` are always 1, so the program does without them.
 
         The positions in `overlaps` count only those that stay.
         """
-        key = (function, _key(tuple(arguments.values())), ones, overlaps)
+        key = (function, _key(tuple(arguments.values())), ones, overlaps, cuda)
         if key not in self._programs:
             module = compile_kernel(function, arguments)
             _fold_ones(module, ones)
-            self._programs[key] = Program(name or function.name, module, overlaps)
+            self._programs[key] = Program(name or function.name, module, overlaps, cuda)
         return self._programs[key]
 
 

@@ -9,8 +9,9 @@ from edgekern.host.dtypes import element_of
 from edgekern.host.ir import Kind, Operation
 from edgekern.host.values import Method, Refusal, Value, describe, is_sequence
 from edgekern.language._types import from_ir
+from edgekern.model import Device
 
-_PROPERTIES = ("shape", "ndim", "dtype")
+_PROPERTIES = ("shape", "ndim", "dtype", "is_cpu", "is_cuda")
 _METHODS = (
     *("size", "stride", "dim", "numel", "element_size", "is_contiguous"),
     *("resize_", "resize_as_"),
@@ -46,6 +47,12 @@ class _Members:
 
     def dtype(self) -> Value:
         return from_ir(element_of(self._tensor))
+
+    def is_cpu(self) -> bool:
+        return self._tensor.device is Device.CPU
+
+    def is_cuda(self) -> bool:
+        return self._tensor.device is Device.CUDA
 
     def element_size(self) -> int:
         return element_of(self._tensor).itemsize

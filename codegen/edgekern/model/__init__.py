@@ -3,6 +3,7 @@
 The names below are public. The modules behind them are shared within edgekern only.
 """
 
+from edgekern.model._device import Device
 from edgekern.model._function import NativeFunction
 from edgekern.model._index import BackendMetadata, ETKernelIndex, ETParsedYaml
 from edgekern.model._key import ETKernelKey, ETKernelKeyOpArgMeta
@@ -24,6 +25,7 @@ __all__ = [
     "Argument",
     "BackendMetadata",
     "BaseType",
+    "Device",
     "ETKernelIndex",
     "ETKernelKey",
     "ETKernelKeyOpArgMeta",

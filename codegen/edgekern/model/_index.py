@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from edgekern.errors import DeclarationError
+from edgekern.model._device import Device
 from edgekern.model._function import NativeFunction
 from edgekern.model._key import ETKernelKey
 from edgekern.model._schema import DEFAULT_NAMESPACE, OperatorName
@@ -112,10 +113,11 @@ class ETKernelIndex:
         from torchgen import model
 
         index: dict[Any, Any] = {}
-        for name, kernels in self.index.items():
+        for name, by_key in self.index.items():
+            kernels = [kernel for key, kernel in by_key.items() if key.device is Device.CPU]
             if not kernels or namespace not in (None, name.namespace):
                 continue
-            distinct = {(k.kernel, k.structured, k.cpp_namespace) for k in kernels.values()}
+            distinct = {(k.kernel, k.structured, k.cpp_namespace) for k in kernels}
             if len(distinct) > 1:
                 raise DeclarationError(f"{name} has several kernels; a BackendIndex holds one")
             key = model.OperatorName.parse(name.unqualified)

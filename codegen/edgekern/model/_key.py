@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from edgekern.errors import DeclarationError
+from edgekern.model._device import Device
 from edgekern.model._dim_order import DimOrder, parse_dim_order
 from edgekern.model._pattern import KeyPattern
 from edgekern.model._pattern_builder import (
@@ -58,6 +59,7 @@ class ETKernelKey:
     arg_meta: tuple[ETKernelKeyOpArgMeta, ...] = ()
     default: bool = False
     version: int = KERNEL_KEY_VERSION
+    device: Device = Device.CPU
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "arg_meta", tuple(self.arg_meta))
@@ -85,7 +87,7 @@ class ETKernelKey:
         return list(expand_keys(builder.build(), list(args)))
 
     def to_native_string(self) -> str:
-        """As in `v1/6;0,1|6;0,1`, or `default`."""
+        """As in `v1/6;0,1|6;0,1`, or `default`. ExecuTorch's spelling has no device."""
         if self.default:
             return "default"
         return f"v{self.version}/" + "|".join(meta.to_native_string() for meta in self.arg_meta)
@@ -94,7 +96,7 @@ class ETKernelKey:
 def expand_keys(pattern: KeyPattern, arguments: Iterable[str]) -> Iterator[ETKernelKey]:
     """Every key of a pattern, over these tensor arguments."""
     if pattern.is_default:
-        yield ETKernelKey(default=True)
+        yield ETKernelKey(default=True, device=pattern.device)
         return
     names = list(arguments)
     metas: dict[tuple[str, ScalarType | None, DimOrder | None], ETKernelKeyOpArgMeta] = {}
@@ -103,4 +105,4 @@ def expand_keys(pattern: KeyPattern, arguments: Iterable[str]) -> Iterator[ETKer
         metas.update(
             {field: ETKernelKeyOpArgMeta(*field) for field in fields if field not in metas}
         )
-        yield ETKernelKey(tuple(metas[field] for field in fields))
+        yield ETKernelKey(tuple(metas[field] for field in fields), device=pattern.device)

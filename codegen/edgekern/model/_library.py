@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from edgekern.errors import Location
+from edgekern.model._device import Device
 from edgekern.model._function import NativeFunction
 from edgekern.model._index import BackendMetadata, ETKernelIndex, ETParsedYaml
 from edgekern.model._key import ETKernelKey, expand_keys
@@ -69,10 +70,18 @@ class Kernel:
             return f"{self.python.file_name}:{self.function}"
         return f"{self.cpp_namespace}::{self.function}"
 
+    @property
+    def device(self) -> Device:
+        return self.pattern.device
+
+    def on(self, device: Device) -> Kernel:
+        return replace(self, pattern=replace(self.pattern, device=device))
+
 
 @dataclass(frozen=True, slots=True)
 class Operator:
     function: NativeFunction
+    # By device, and then as declared.
     kernels: tuple[Kernel, ...]
     # Who serves the calls that `kernels` do not, if the entry says that somebody does.
     provided_by: str | None = None

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from edgekern.model._device import Device
 from edgekern.model._dim_order import DimOrder, covers
 from edgekern.model._scalar_type import ScalarType
 
@@ -31,6 +32,8 @@ class KeyPattern:
 
     dtypes: tuple[Shared[ScalarType], ...] = ()
     orders: tuple[Shared[DimOrder], ...] = ()
+    # Of every tensor, named or not.
+    device: Device = Device.CPU
 
     @property
     def is_default(self) -> bool:
@@ -46,8 +49,10 @@ class KeyPattern:
 
     def is_within(self, other: KeyPattern) -> bool:
         """Whether `other` accepts every call that this accepts, going by declared orders."""
-        return _is_within(self.dtypes, other.dtypes, operator.eq) and _is_within(
-            self.orders, other.orders, covers
+        return (
+            self.device is other.device
+            and _is_within(self.dtypes, other.dtypes, operator.eq)
+            and _is_within(self.orders, other.orders, covers)
         )
 
     def is_more_specific_than(self, other: KeyPattern) -> bool:
@@ -55,8 +60,10 @@ class KeyPattern:
 
     def overlaps(self, other: KeyPattern) -> bool:
         """Whether both accept some call, going by declared orders."""
-        return _overlap(self.dtypes, other.dtypes, operator.eq) and _overlap(
-            self.orders, other.orders, lambda a, b: covers(a, b) or covers(b, a)
+        return (
+            self.device is other.device
+            and _overlap(self.dtypes, other.dtypes, operator.eq)
+            and _overlap(self.orders, other.orders, lambda a, b: covers(a, b) or covers(b, a))
         )
 
 

@@ -1,4 +1,4 @@
-"""A call as kernel keys see it: the dtypes and dim orders of its tensors, by argument."""
+"""A call as kernel keys see it: its device, and the dtypes and dim orders of its tensors."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgekern import program
-from edgekern.model import BaseType, FunctionSchema, ListType, OptionalType, ScalarType
+from edgekern.model import BaseType, Device, FunctionSchema, ListType, OptionalType, ScalarType
 from edgekern.model._schema import Type
 
 
@@ -25,6 +25,10 @@ class TensorMeta:
 class Call:
     # Each tensor argument's name and tensors: none if it is absent, any number if it is a list.
     arguments: tuple[tuple[str, tuple[TensorMeta, ...]], ...]
+    device: Device = Device.CPU
+
+    def on(self, device: Device) -> Call:
+        return Call(self.arguments, device)
 
     def tensors(self, names: Iterable[str]) -> list[tuple[str, TensorMeta]]:
         wanted = set(names)

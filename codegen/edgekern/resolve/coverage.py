@@ -67,6 +67,8 @@ def _missing(
     distinct = _distinct_calls(missing)
     count = f"{len(missing)} calls" if len(missing) > 1 else "1 call"
     cause = "no kernel takes the dtypes or dim orders of" if route else "no library has it, for"
+    if route and (call := missing[0].call) and route.left_out and call.device not in route.devices:
+        cause = f"it has no {call.device.name} kernel, for"
     lines = [
         *_call_lines(distinct, schema),
         *_offer_lines(operator, route, offered),
@@ -101,6 +103,9 @@ def _offer_lines(operator: OperatorName, route: Route | None, offered: Routes) -
         for binding in route.bindings:
             kernel = binding.kernel
             yield f"  {kernel.name} ({binding.library}) for {describe_pattern(kernel.pattern)}"
+        for kernel in route.left_out:
+            flag = f"--devices {kernel.device.name.lower()}"
+            yield f"  {kernel.name} (with {flag}) for {describe_pattern(kernel.pattern)}"
     others = [name for name in offered if name != str(operator)]
     siblings = [name for name in others if OperatorName.parse(name).name == operator.name]
     if siblings:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from edgekern.model._device import CPU_ONLY, Device, Devices
 from edgekern.program import PRIM_OPS
-from edgekern.resolve.calls import Call, bind, misfit
+from edgekern.resolve.calls import Call, bind, misfit, tensors_in
 from edgekern.resolve.match import Match, choose
 from edgekern.resolve.routes import Route, Routes
 
@@ -64,21 +65,37 @@ class Decision:
         return f"method '{self.method}', {chain}instruction {self.site.index}"
 
 
-def decide(program: Program, routes: Routes, providers: Providers) -> Iterator[Decision]:
+def decide(
+    program: Program, routes: Routes, providers: Providers, devices: Devices = CPU_ONLY
+) -> Iterator[Decision]:
+    """A call goes to the first of the devices that has a kernel for it."""
     for method in program.methods:
         for site in method.kernel_calls():
-            yield _decide(program.path, method.name, site, routes.get(site.operator), providers)
+            route = routes.get(site.operator)
+            yield _decide(program.path, method.name, site, route, providers, devices)
 
 
 def _decide(
-    model: str, method: str, site: KernelCall, route: Route | None, providers: Providers
+    model: str,
+    method: str,
+    site: KernelCall,
+    route: Route | None,
+    providers: Providers,
+    devices: Devices,
 ) -> Decision:
     if route is None:
         return Decision(model, method, site, provider=providers.provider_of(site))
     if reason := misfit(route.function.func, site):
         # Our wrapper would get the call first and refuse it, whoever else has the operator.
         return Decision(model, method, site, route, misfit=reason)
-    call = bind(route.function.func, site)
-    match = choose(route, call)
+    bound = bind(route.function.func, site)
+    calls = [bound.on(device) for device in _fixed_device(site) or devices]
+    call, match = next(((c, m) for c in calls if (m := choose(route, c))), (calls[0], None))
     provider = None if match else route.provided_by or providers.provider_of(site)
     return Decision(model, method, site, route, call=call, match=match, provider=provider)
+
+
+def _fixed_device(site: KernelCall) -> Devices:
+    """A file leaves a call's device open, unless it puts all the tensors off the CPU."""
+    devices = {Device(t.device.type) for value in site.arguments for t in tensors_in(value)}
+    return () if Device.CPU in devices else tuple(sorted(devices))

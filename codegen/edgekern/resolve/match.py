@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeVar
 
-from edgekern.model import ScalarType
+from edgekern.model import Device, ScalarType
 from edgekern.model._dim_order import DimOrder, at_rank, describe_order
+from edgekern.model._library import Kernel
 from edgekern.model._pattern import KeyPattern, Shared
 from edgekern.resolve.calls import Call, TensorMeta
 from edgekern.resolve.routes import Binding, Route
@@ -65,7 +66,7 @@ class Match:
 
 def choose(route: Route, call: Call) -> Match | None:
     """In the first library with a match: the most specific; then a literal fit; then the first."""
-    for bindings in route.by_library():
+    for bindings in route.by_library(call.device):
         fits = {b.number: pattern_fit(b.kernel.pattern, call) for b in bindings}
         matching = {number for number, fit in fits.items() if fit >= Fit.TIED}
         finalists = [b for b in bindings if b.number in matching and not b.outranked_by & matching]
@@ -75,15 +76,22 @@ def choose(route: Route, call: Call) -> Match | None:
     return None
 
 
+def choose_on_each_device(route: Route, call: Call) -> list[Match]:
+    """For a call that may be made on any device."""
+    return [match for device in route.devices if (match := choose(route, call.on(device)))]
+
+
 def why_chosen(match: Match) -> str:
     pattern = match.binding.kernel.pattern
     if pattern.is_default:
-        return f"it is the default kernel of {match.binding.library}"
+        return f"it is the default kernel of {match.binding.library}{_on(pattern.device)}"
     tie = ", apart from where size-1 dimensions stand" if match.fit is Fit.TIED else ""
     return f"the call matches {describe_pattern(pattern)}{tie}"
 
 
 def why_not(binding: Binding, call: Call, winner: Match | None) -> str:
+    if binding.kernel.device is not call.device:
+        return why_elsewhere(binding.kernel, call)
     for fit, arguments, allowed in _group_fits(binding.kernel.pattern, call):
         if fit < Fit.TIED:
             found = dict.fromkeys(
@@ -98,6 +106,10 @@ def why_not(binding: Binding, call: Call, winner: Match | None) -> str:
     return "another kernel matches literally, or is declared first"
 
 
+def why_elsewhere(kernel: Kernel, call: Call) -> str:
+    return f"it runs on {kernel.device.name}, but the call is on {call.device.name}"
+
+
 def describe_dtypes(group: Shared[ScalarType]) -> str:
     return f"{' = '.join(group.arguments)}: {' | '.join(dtype.name for dtype in group.values)}"
 
@@ -109,4 +121,8 @@ def describe_orders(group: Shared[DimOrder]) -> str:
 def describe_pattern(pattern: KeyPattern) -> str:
     """As in `self = out: Float | Half; self: channels_last`."""
     parts = [*map(describe_dtypes, pattern.dtypes), *map(describe_orders, pattern.orders)]
-    return "; ".join(parts) or "any call"
+    return ("; ".join(parts) or "any call") + _on(pattern.device)
+
+
+def _on(device: Device) -> str:
+    return "" if device is Device.CPU else f", on {device.name}"

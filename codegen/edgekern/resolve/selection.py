@@ -14,7 +14,7 @@ from edgekern.model import OperatorName, OptionalType, ScalarType
 from edgekern.model._pattern import KeyPattern, Shared
 from edgekern.resolve.calls import Call
 from edgekern.resolve.decisions import Decision, Providers
-from edgekern.resolve.match import Match, best_value, choose, dtype_fit, order_fit
+from edgekern.resolve.match import Match, best_value, choose_on_each_device, dtype_fit, order_fit
 from edgekern.resolve.routes import Binding, Route, Routes
 from edgekern.resolve.stack_keys import call_of
 
@@ -45,8 +45,9 @@ class Selection:
             self._needs[name].is_whole = True
 
     def add_decision(self, decision: Decision) -> None:
-        if decision.match and decision.call:
-            self.add_call(decision.site.operator, decision.call, decision.match)
+        if decision.route and decision.call:
+            for match in choose_on_each_device(decision.route, decision.call):
+                self.add_call(decision.site.operator, decision.call, match)
 
     def add_operator(self, selected: SelectedOperator) -> None:
         wanted = OperatorName.parse(selected.name)
@@ -71,11 +72,19 @@ class Selection:
         }
         return {name: route for name, route in cut.items() if route.bindings}
 
+    def warn_of_left_out(self, hint: str) -> None:
+        """For routes that have only the CPU's kernels."""
+        for name, route in self._routes.items():
+            if name in self._needs and route.left_out and not (route.bindings or route.provided_by):
+                message = f"{name} is left out, since it has no kernel for the CPU"
+                self._report.warning(message, route.function.location, hint)
+
     def add_call(self, name: str, call: Call, match: Match) -> None:
         pattern = match.binding.kernel.pattern
         used = KeyPattern(
             tuple(_only(g, [best_value(g, call, dtype_fit)[0]]) for g in pattern.dtypes),
             tuple(_only(g, [best_value(g, call, order_fit)[0]]) for g in pattern.orders),
+            pattern.device,
         )
         self._needs[name].patterns[match.binding.number].add(used)
         self._needs[name].dtypes |= call.dtypes
@@ -83,8 +92,9 @@ class Selection:
     def _add_key(self, name: str, key: StackKey, selected: SelectedOperator) -> None:
         route = self._routes[name]
         call = call_of(route.function.func, key)
-        if call and (match := choose(route, call)):
-            self.add_call(name, call, match)
+        if call and (matches := choose_on_each_device(route, call)):
+            for match in matches:
+                self.add_call(name, call, match)
         elif not self._add_dtypes(name, key) and not self._is_provided(name):
             dtypes = ", ".join(dict.fromkeys(dtype.name for dtype, _ in key))
             message = f"{name} is selected for {dtypes}, but none of its kernels takes that"
@@ -104,7 +114,7 @@ class Selection:
                 _only(g, dtypes) if dtypes & set(g.values) and lists.isdisjoint(g.arguments) else g
                 for g in pattern.dtypes
             )
-            used = KeyPattern(tuple(groups), pattern.orders)
+            used = replace(pattern, dtypes=tuple(groups))
             need.patterns[binding.number].add(used)
             need.dtypes.update(dtypes, *(group.values for group in used.dtypes))
         if candidates and lists:
@@ -163,6 +173,7 @@ def _narrow(binding: Binding, need: _Need) -> Binding:
     pattern = KeyPattern(
         _union(whole.dtypes, [part.dtypes for part in used]),
         _union(whole.orders, [part.orders for part in used]),
+        whole.device,
     )
     return replace(
         binding,

@@ -1,4 +1,4 @@
-// For code that calls CUDA: the context's stream, and CUDA's errors as ours.
+// For code that calls CUDA: the context's stream, CUDA's errors as ours, and scratch memory.
 // No other header of the runtime needs the toolkit.
 #pragma once
 
@@ -33,5 +33,33 @@ inline bool cuda_check(KernelContext& context, cudaError_t error) {
   static_cast<void>(cudaGetLastError());
   return false;
 }
+
+// Device memory for the work that a kernel queues while this lives. It is taken and freed in the
+// stream's order, so neither waits for the device.
+class CudaScratch {
+ public:
+  CudaScratch() = default;
+  CudaScratch(const CudaScratch&) = delete;
+  CudaScratch& operator=(const CudaScratch&) = delete;
+  ~CudaScratch() { release(); }
+
+  // Gives up what it held before. If CUDA refuses, fails the call and returns null.
+  void* allocate(KernelContext& context, size_t bytes) {
+    release();
+    stream_ = cuda_stream(context);
+    // At least one byte, so that null always means failure.
+    if (!cuda_check(context, cudaMallocAsync(&data_, bytes ? bytes : 1, stream_))) data_ = nullptr;
+    return data_;
+  }
+
+ private:
+  void release() {
+    if (data_) static_cast<void>(cudaFreeAsync(data_, stream_));
+    data_ = nullptr;
+  }
+
+  void* data_ = nullptr;
+  cudaStream_t stream_ = nullptr;
+};
 
 }  // namespace edgekern

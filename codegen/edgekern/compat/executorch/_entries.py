@@ -56,8 +56,13 @@ def dump_entries(entries: Iterable[Entry]) -> str:
 def with_kernels(entry: Entry, kernels: Iterable[Kernel]) -> Entry:
     """The entry with more kernels, whose aliases get names that it does not use."""
     result = dict(entry)
-    result["kernels"] = [*entry["kernels"], *(_item(kernel, result) for kernel in kernels)]
+    result["kernels"] = [*_listed(entry), *(_item(kernel, result) for kernel in kernels)]
     return result
+
+
+def _listed(entry: Entry) -> list[Entry]:
+    """An entry with `dispatch` needs no `kernels`."""
+    return entry["kernels"] if isinstance(entry.get("kernels"), list) else []
 
 
 def _item(kernel: Kernel, entry: Entry) -> Entry:
@@ -72,6 +77,8 @@ def _item(kernel: Kernel, entry: Entry) -> Entry:
             arg_meta.setdefault(name, ["any", "any"])[1] = alias
     name = f"{kernel.cpp_namespace.removesuffix('::native')}::{kernel.function}"
     item: Entry = {"arg_meta": arg_meta or None, "kernel_name": name}
+    if "device" in entry:
+        item["device"] = kernel.device.name
     return item | ({"signature": kernel.signature.value} if kernel.signature else {})
 
 

@@ -50,6 +50,7 @@ def select_own_part(
             f"another library must register these selected operators: {', '.join(foreign)}",
             hint="name the other libraries with --provided, to have that checked",
         )
+    selection.warn_of_left_out("ExecuTorch's runtime takes only the CPU's kernels")
     return selection.routes()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgekern._report import Report
@@ -14,7 +14,7 @@ from edgekern.compat.executorch._entries import Entry, dump_entries, read_entrie
 from edgekern.compat.executorch._leftover import leftover_kernels
 from edgekern.declarations.aten import AtenTable
 from edgekern.declarations.library import load_library
-from edgekern.model import OperatorName
+from edgekern.model import Device, OperatorName
 from edgekern.model._library import Library, Operator
 from edgekern.resolve.routes import merge_libraries
 
@@ -56,15 +56,23 @@ def _by_name(library: Library, report: Report) -> dict[OperatorName, _Declared]:
 
 
 def _merged(primary: _Declared, fallback: _Declared | None, report: Report) -> Entry:
-    first = primary.operator
-    if fallback is None or first.provided_by or any(k.pattern.is_default for k in first.kernels):
+    if fallback is None or primary.operator.provided_by:
         return primary.entry
-    second = fallback.operator
+    for kernel in (k for k in fallback.operator.kernels if k.device is not Device.CPU):
+        message = f"{kernel.name} is left out, since only the CPU's kernels are merged"
+        report.warning(message, kernel.location, "give both libraries to `edgekern gen`")
+    first, second = _on_cpu(primary.operator), _on_cpu(fallback.operator)
+    if any(kernel.pattern.is_default for kernel in first.kernels):
+        return primary.entry
     # Both entries' kernels get the same arguments, so their schemas have to agree.
     merge_libraries([Library("primary", (first,)), Library("fallback", (second,))], report)
     _check_signatures_agree(first, second, report)
     entry = with_kernels(primary.entry, leftover_kernels(first.kernels, second.kernels, report))
     return entry | ({"provided_by": second.provided_by} if second.provided_by else {})
+
+
+def _on_cpu(operator: Operator) -> Operator:
+    return replace(operator, kernels=tuple(k for k in operator.kernels if k.device is Device.CPU))
 
 
 def _check_signatures_agree(first: Operator, second: Operator, report: Report) -> None:

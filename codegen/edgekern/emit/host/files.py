@@ -18,12 +18,14 @@ from edgekern.errors import CompilationError
 from edgekern.host import ir
 from edgekern.host.cases import Compiler
 from edgekern.host.pointwise import PointwiseKernel
-from edgekern.model import FunctionSchema, OptionalType
+from edgekern.model import Device, FunctionSchema, OptionalType
 from edgekern.model._library import Runtime
 from edgekern.resolve.routes import Binding
 
 # Less generated text than this compiles faster than the headers of another file would.
-_SMALLEST_FILE = 200_000
+_SMALLEST_FILE = {Device.CPU: 200_000, Device.CUDA: 50_000}
+_TEMPLATES = {Device.CPU: "python/programs.cpp", Device.CUDA: "python/cuda_programs.cu"}
+_PROGRAM = {Device.CPU: "EDGEKERN_TUNED({})", Device.CUDA: "::edgekern::gpu::{}"}
 _NOT_BUILT = (
     "context.fail(Error::InvalidType,"
     ' EDGEKERN_MESSAGE("the kernel was not built for these dtypes"))'
@@ -45,7 +47,10 @@ class _EntryView:
 
 
 def python_files(
-    bindings: Mapping[str, Binding], registry: str, program_files: Sequence[str], report: Report
+    bindings: Mapping[str, Binding],
+    registry: str,
+    program_files: Mapping[Device, Sequence[str]],
+    report: Report,
 ) -> tuple[dict[str, str], list[Path]]:
     """The files' texts, and the Python files that were read. `bindings` are by C++ function."""
     compiler, programs, namespace = Compiler(), Programs(), f"{registry}_programs"
@@ -67,25 +72,27 @@ def python_files(
             report.absorb(error, kernel.location)
     report.raise_errors(CompilationError)
     files = {
-        path: render("python/programs.cpp", namespace=namespace, programs=part)
-        for path, part in zip(
-            program_files, _split(programs.views, len(program_files)), strict=False
-        )
+        path: render(_TEMPLATES[device], namespace=namespace, programs=part)
+        for device, paths in program_files.items()
+        for path, part in zip(paths, _split(programs.on(device), device, len(paths)), strict=False)
+        if part
     }
     files["python/launchers.cpp"] = render(
         "python/launchers.cpp",
         name=registry,
         namespace=namespace,
-        programs=programs.views,
+        programs=programs.on(Device.CPU),
+        cuda_programs=programs.on(Device.CUDA),
+        has_cuda=any(b.kernel.device is Device.CUDA for b in bindings.values()),
         entries=entries,
     )
     return files, compiler.dependencies()
 
 
-def _split(programs: list[ProgramView], most: int) -> list[list[ProgramView]]:
+def _split(programs: list[ProgramView], device: Device, most: int) -> list[list[ProgramView]]:
     """Deals them out in turn. Neighbours are alike, so the parts take about equally long."""
     length = sum(len(program.kernel.definition) for program in programs)
-    count = max(1, min(most, length // _SMALLEST_FILE))
+    count = max(1, min(most, length // _SMALLEST_FILE[device]))
     return [programs[first::count] for first in range(count)]
 
 
@@ -123,7 +130,8 @@ def _launcher_entry(
         condition = " && ".join(_tests(case, schema, identifiers)) or "true"
         arguments = ", ".join(["context", *_arguments(case, schema, identifiers)])
         for view in writer.used:
-            arguments += f",\n        k_{view.name}, EDGEKERN_TUNED({namespace}::{view.name})"
+            run = _PROGRAM[view.device].format(f"{namespace}::{view.name}")
+            arguments += f",\n        k_{view.name}, {run}"
         calls.append((condition, f"{case_names[text]}({arguments})"))
     return _entry(function, binding, definitions, calls, _NOT_BUILT)
 

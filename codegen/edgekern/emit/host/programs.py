@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import PurePath
 
 from edgekern.emit import names
+from edgekern.emit.tile.cuda.interface import CudaKernel, CudaOptions
 from edgekern.emit.tile.interface import CpuKernel, Options
 from edgekern.emit.tile.kernel import render_kernel
 from edgekern.emit.tile.spelling import string_literal
 from edgekern.errors import Location
 from edgekern.host.ir import Program
 from edgekern.host.lines import LineProgram
+from edgekern.model import Device
 
 
 @dataclass(frozen=True, eq=False)
 class ProgramView:
     name: str
-    kernel: CpuKernel
+    kernel: CpuKernel | CudaKernel
     # Set for the program of a pointwise function, which is called with a tile::Line.
     line: LineProgram | None = None
+
+    @property
+    def device(self) -> Device:
+        return Device.CUDA if isinstance(self.kernel, CudaKernel) else Device.CPU
 
     @property
     def faults(self) -> list[str]:
@@ -32,15 +38,26 @@ def message_literal(message: str, location: Location | None) -> str:
     return f"EDGEKERN_MESSAGE({string_literal(text)})"
 
 
-def render_program(program: Program, name: str) -> CpuKernel:
-    options = Options(overlaps=program.overlaps, line_name=lambda path: PurePath(path).name)
-    return render_kernel(program.module, name, options)
+def render_program(program: Program, name: str) -> CpuKernel | CudaKernel:
+    if program.cuda is None:
+        return render_kernel(program.module, name, Options(program.overlaps, line_name=_file_name))
+    from edgekern.emit.tile.cuda.kernel import render_cuda_kernel
+
+    options = CudaOptions(program.overlaps, line_name=_file_name, **asdict(program.cuda))
+    return render_cuda_kernel(program.module, name, options)
+
+
+def _file_name(path: str) -> str:
+    return PurePath(path).name
 
 
 class Programs:
     def __init__(self) -> None:
         self.views: list[ProgramView] = []
         self._by_program: dict[Program, ProgramView] = {}
+
+    def on(self, device: Device) -> list[ProgramView]:
+        return [view for view in self.views if view.device is device]
 
     def line(self, line: LineProgram) -> ProgramView:
         return self.view(line.program, line)

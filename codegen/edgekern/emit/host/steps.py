@@ -12,9 +12,15 @@ from edgekern.emit.host.programs import Programs, ProgramView, message_literal
 from edgekern.errors import CompilationError, Diagnostic
 from edgekern.host import ir
 from edgekern.host.builder import negate
+from edgekern.model import Device
 
 # What the steps mention unqualified, beside the names that names.Scope always avoids.
-_MENTIONED = ("int32_t", "program")
+_MENTIONED = ("gpu", "int32_t", "program")
+# A program's result, and its first parameter.
+_SIGNATURES = {
+    Device.CPU: ("tile::Fault", "const tile::Program&"),
+    Device.CUDA: ("gpu::Outcome", "const gpu::Launch&"),
+}
 
 
 class CaseWriter:
@@ -25,6 +31,7 @@ class CaseWriter:
         self._programs = programs
         # In the order of the function's last parameters.
         self.used: list[ProgramView] = []
+        self._copied_on_device: set[ir.Tensor] = set()
         self._scope = names.Scope()
         self._names: dict[ir.Variable, str] = {}
         self._numbers = itertools.count(1)
@@ -40,10 +47,13 @@ class CaseWriter:
             for variable in self._case.parameters.values()
         )
         body = "\n".join(self._block(self._case.steps))
+        if self._copied_on_device:
+            body = f"  gpu::Copies<{len(self._copied_on_device)}> Copies(context);\n{body}"
         for index, view in enumerate(self.used):
-            types = ", ".join(["const tile::Program&", *view.kernel.parameter_types])
+            result, first = _SIGNATURES[view.device]
+            types = ", ".join([first, *view.kernel.parameter_types])
             parameters += (("const tile::Kernel&", f"Kernel{index}"),)
-            parameters += ((f"::std::add_pointer_t<tile::Fault({types})>", f"Run{index}"),)
+            parameters += ((f"::std::add_pointer_t<{result}({types})>", f"Run{index}"),)
         return (("[[maybe_unused]] KernelContext&", "context"), *parameters), body
 
     def _name(self, variable: ir.Variable) -> str:
@@ -122,6 +132,9 @@ class CaseWriter:
                     message = f"the outputs '{name}' and '{other.variable.name}' overlap"
                     yield f"if (tile::overlap({pair}))"
                     yield f"  {_failure(message_literal(message, step.location))}"
+                elif view.device is Device.CUDA:
+                    self._copied_on_device.add(other)
+                    yield f"if (!Copies.keep_apart({pair})) return;"
                 else:
                     yield f"if (!tile::keep_apart(context, {pair})) return;"
 
@@ -132,8 +145,11 @@ class CaseWriter:
         if view not in self.used:
             self.used.append(view)
         number = self.used.index(view)
-        yield f"if (!tile::launch(context, Kernel{number}, {{{grid}}},"
-        yield "    [&](const tile::Program& program) {"
+        launch, program = "tile::launch", _SIGNATURES[view.device][1]
+        if view.device is Device.CUDA:
+            launch = "gpu::launch_on_stream"
+        yield f"if (!{launch}(context, Kernel{number}, {{{grid}}},"
+        yield f"    [&]({program} program) {{"
         yield f"      return Run{number}(program{',' if arguments else ');'}"
         for index, argument in enumerate(arguments, 1):
             yield f"                  {argument}{',' if index < len(arguments) else ');'}"

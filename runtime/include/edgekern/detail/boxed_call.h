@@ -120,12 +120,16 @@ struct edgekern_boxed_call {
   // Set to learn whether a kernel would take the call, without running or logging anything.
   bool is_query;
 
-  // Fails the call unless the arguments have these types.
+  // Fails the call unless the arguments have these types, and their tensors are on the CPU.
   template <typename... Types>
   bool holds() {
-    static constexpr edgekern::detail::TypeMask kMasks[sizeof...(Types) + 1] = {
-        edgekern::detail::Boxed<Types>::kMask...};
-    return holds(kMasks, sizeof...(Types));
+    return holds_on<EDGEKERN_DEVICE_CPU, Types...>();
+  }
+
+  // The same, where a DeviceChoice goes on to look at the devices.
+  template <typename... Types>
+  bool holds_anywhere() {
+    return holds_on<EDGEKERN_DEVICE_CUDA, Types...>();
   }
 
   template <typename T>
@@ -134,7 +138,8 @@ struct edgekern_boxed_call {
   }
 
   // Whether to go on and run a kernel. Fails the call if none was found, unless holds() has.
-  bool runs(edgekern::detail::Choice choice) {
+  template <typename Choice>
+  bool runs(Choice choice) {
     if (!choice.found() && context.ok()) fail(choice.error(), choice.message());
     return choice.found() && !is_query;
   }
@@ -145,6 +150,14 @@ struct edgekern_boxed_call {
   void fail(edgekern::Error error, const char* message, int32_t argument = -1);
 
  private:
+  template <edgekern::detail::TypeMask LastDevice, typename... Types>
+  bool holds_on() {
+    static constexpr edgekern::detail::TypeMask kMasks[] = {
+        edgekern::detail::Boxed<Types>::kMask..., LastDevice};
+    return holds(kMasks, sizeof...(Types));
+  }
+
+  // After the arguments' masks comes the highest device number that a tensor may have.
   bool holds(const edgekern::detail::TypeMask* masks, size_t expected);
 };
 

@@ -14,6 +14,11 @@ class CallScope {
 
   void refuse(Choice choice) const;
 
+  template <typename DeviceChoice>
+  void refuse(DeviceChoice choice) const {
+    context_.fail(choice.error(), choice.message());
+  }
+
  private:
   KernelContext& context_;
   KernelContext::ScratchScope scratch_;
