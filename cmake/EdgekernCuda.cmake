@@ -9,7 +9,8 @@ include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
 function(_edgekern_cuda_target target)
   cmake_parse_arguments(PARSE_ARGV 1 cuda "CUBLASLT" "" "ARCHITECTURES")
   if(NOT cuda_ARCHITECTURES)
-    _edgekern_cuda_architectures(cuda_ARCHITECTURES)
+    # Jetson Orin and Hopper.
+    _edgekern_cuda_architectures(cuda_ARCHITECTURES 87 90)
   endif()
   _edgekern_enable_cuda(${target} "${cuda_ARCHITECTURES}")
   set_target_properties(${target} PROPERTIES
@@ -31,7 +32,7 @@ function(_edgekern_cuda_target target)
   endif()
 endfunction()
 
-# The project's choice, or else Jetson Orin and Hopper.
+# The project's choice, or else the further arguments.
 function(_edgekern_cuda_architectures out)
   # A project that enables CUDA itself gets nvcc's default in the cache, which nobody chose.
   get_property(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
@@ -40,7 +41,7 @@ function(_edgekern_cuda_architectures out)
   elseif(NOT CMAKE_CUDA_ARCHITECTURES OR (help STREQUAL "CUDA architectures"
          AND CMAKE_CUDA_ARCHITECTURES MATCHES "^(52|75)$"
          AND CMAKE_CUDA_ARCHITECTURES STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}"))
-    set(${out} 87 90 PARENT_SCOPE)
+    set(${out} ${ARGN} PARENT_SCOPE)
   else()
     set(${out} "${CMAKE_CUDA_ARCHITECTURES}" PARENT_SCOPE)
   endif()

@@ -6,6 +6,7 @@ import torch
 from edgekern._config import read_options
 from edgekern._report import Report
 from edgekern.deploy.build import build_model
+from edgekern.deploy.card import for_this_card
 from edgekern.deploy.compiler import Job, compile_model
 from edgekern.deploy.execute import execute
 from edgekern.deploy.protocol import Invocation
@@ -38,15 +39,20 @@ class Function(torch.nn.Module):
 
 def compiled(path, target="host", *settings, name="model", **job):
     """`settings` are as after --set. Needs no C++ compiler."""
-    found, options = find_target(target, Report()), read_options(settings)
-    return compile_model(Job(str(path), name, found, options, **job), Report(), print)
+    return compile_model(_job(path, target, *settings, name=name, **job), Report(), print)
+
+
+def _job(path, target, *settings, name="model", **job):
+    return Job(str(path), name, find_target(target, Report()), read_options(settings), **job)
 
 
 class Program:
-    """One build of a model. CXX and CXXFLAGS apply."""
+    """One build of a model. CXX and CXXFLAGS apply. For "cuda", ask for the fixture `gpu` first."""
 
     def __init__(self, path, target="host", *settings, **job):
-        self.compiled = compiled(path, target, *settings, **job)
+        self.compiled = compile_model(
+            for_this_card(_job(path, target, *settings, **job)), Report(), print
+        )
         require_tools_for(self.compiled.job.target)
         self.built = build_model(self.compiled, lambda _: None)
         self.methods = {method.name: method for method in self.compiled.model.methods}

@@ -16,6 +16,7 @@ from edgekern.cli.job import job_from
 from edgekern.cli.summary import summary
 from edgekern.deploy.arrays import example_inputs, read_inputs, write_outputs
 from edgekern.deploy.build import Built, build_model
+from edgekern.deploy.card import for_this_card
 from edgekern.deploy.compare import Difference, compare_steps
 from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import AUTOMATIC, execute, launcher
@@ -34,6 +35,7 @@ _MOST_THREADS = 1024
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
     job = job_from(arguments, report, is_observed=arguments.profile or arguments.compare)
+    job = for_this_card(job)
     if arguments.threads > _MOST_THREADS:
         raise EdgekernError(f"--threads is {arguments.threads}, but the most is {_MOST_THREADS}")
     is_emulated = bool(launcher(job.target))

@@ -23,8 +23,9 @@ from edgekern._resources import DATA_DIR
 from edgekern.deploy.compiler import Compiled
 from edgekern.deploy.toolchains import Toolchain, find_tool, find_toolchain
 from edgekern.deploy.user_sources import contents_digest, source_path, take_included
-from edgekern.errors import CppCompileError
+from edgekern.errors import CppCompileError, CUDACompileError
 from edgekern.toolchain.cache import Cache, Entry, digest
+from edgekern.toolchain.cuda import Toolkit
 
 _LOG = logging.getLogger("edgekern.cache")
 _RUNNER = Path(__file__).with_name("runner")
@@ -92,6 +93,7 @@ def _key(compiled: Compiled, toolchain: Toolchain, sources: list[str]) -> str:
         contents.update(f"{path}\0{len(text)}\0".encode())
         contents.update(text.encode() if isinstance(text, str) else text)
     options = tuple(option.replace(str(DATA_DIR), "") for option in toolchain.options)
+    options += (_cuda_identity(toolchain.cuda),) if toolchain.cuda else ()
     return digest(toolchain.identity, toolchain.flags, options, contents.hexdigest(), *sources)
 
 
@@ -119,10 +121,31 @@ def _build(
         f"-DEDGEKERN_PYTHON={sys.executable}",
         f"-DMODEL={compiled.job.name}",
         f"-DKERNEL_SOURCES={';'.join(sources)}",
+        f"-DON_CUDA={bool(toolchain.cuda)}",
     ]
-    _run(configure, progress, CXXFLAGS=toolchain.flags)
-    _run([cmake, "--build", str(folder), "--target", "runner"], progress)
+    failure = CUDACompileError if toolchain.cuda else CppCompileError
+    if toolchain.cuda:
+        _forget_other_toolkits(folder, toolchain.cuda)
+        configure.append(f"-DCMAKE_CUDA_COMPILER={';'.join(toolchain.cuda.command)}")
+    _run(configure, failure, progress, CXXFLAGS=toolchain.flags)
+    _run([cmake, "--build", str(folder), "--target", "runner"], failure, progress)
     return folder / "runner"
+
+
+def _cuda_identity(toolkit: Toolkit) -> str:
+    """A program has the folders of NVIDIA's libraries in it."""
+    variables = [os.environ.get(name, "") for name in ("CUDAFLAGS", "CUDAHOSTCXX")]
+    return digest(toolkit.identity, toolkit.command, sys.prefix, *variables)
+
+
+def _forget_other_toolkits(tree: Path, toolkit: Toolkit) -> None:
+    """CMake keeps what it first learnt of nvcc. The library's objects lie elsewhere, and stay."""
+    note, identity = tree / "toolkit", _cuda_identity(toolkit)
+    if note.exists() and note.read_text() != identity:
+        (tree / "CMakeCache.txt").unlink(missing_ok=True)
+        for folder in ("CMakeFiles", "models"):
+            shutil.rmtree(tree / folder, ignore_errors=True)
+    note.write_text(identity)
 
 
 @cache
@@ -132,7 +155,12 @@ def _own_sources_digest() -> bytes:
     return hashlib.sha256(b"\0".join(p.read_bytes() for p in paths if p.is_file())).digest()
 
 
-def _run(command: list[str], progress: Callable[[str], None], **variables: str) -> None:
+def _run(
+    command: list[str],
+    failure: type[CppCompileError],
+    progress: Callable[[str], None],
+    **variables: str,
+) -> None:
     lines = []
     with subprocess.Popen(
         command,
@@ -149,4 +177,4 @@ def _run(command: list[str], progress: Callable[[str], None], **variables: str) 
             else:
                 lines.append(line)
     if process.returncode != 0:
-        raise CppCompileError(command, "".join(lines))
+        raise failure(command, "".join(lines))

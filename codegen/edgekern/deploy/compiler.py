@@ -13,7 +13,7 @@ from edgekern._plan import Plan, Request, make_plan
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
 from edgekern.declarations.library import BUILTIN
-from edgekern.deploy import library
+from edgekern.deploy import cuda, library
 from edgekern.deploy.boards import require_room
 from edgekern.emit import names
 from edgekern.emit.model.backend import Backend
@@ -25,7 +25,6 @@ from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
 from edgekern.errors import Diagnostic, EdgekernError
 from edgekern.graph.arena import Arena, plan_arena
-from edgekern.graph.calls import Call
 from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
 from edgekern.graph.graph import Model
 from edgekern.graph.importer import import_model, with_number_inputs
@@ -33,6 +32,7 @@ from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
 from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
+from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
 from edgekern.program import read_data
 from edgekern.resolve.routes import merge_libraries
@@ -76,6 +76,8 @@ class Compiled:
     dependencies: list[Path]
     # Of the weights that a model with a memory budget keeps in its caller's memory.
     resident_bytes: int = 0
+    # Beside a GPU, for the steps on the CPU. The instance allocates it.
+    host_arena: Arena | None = None
 
     def fast_bytes(self, threads: int) -> int:
         """All that the caller lends."""
@@ -98,8 +100,10 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     disabled = _disabled_passes(job.options)
     job = replace(job, target=_with_options(job.target, job.options))
     progress(f"reading {job.model}")
-    request = Request((*job.libraries, BUILTIN), models=(job.model,))
+    devices = ALL_DEVICES if job.target.gpu else CPU_ONLY
+    request = Request((*job.libraries, BUILTIN), models=(job.model,), devices=devices)
     plan = make_plan(request, report, with_number_inputs)
+    plan = library.preferring_the_gpu(plan) if job.target.gpu else plan
     builtin = merge_libraries((lib for lib in plan.libraries if lib.name == BUILTIN), report)
     setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
     library.refuse_unknown_operators(plan, setting, job.options)
@@ -113,19 +117,15 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     check_runtime(routes, Runtime.EDGEKERN, report)
     check_registry_name(job.name, routes, report)
     report.raise_errors()
+    if job.target.gpu:
+        cuda.place_steps(model, job.target, _dumper(job.options))
 
     progress("writing C++")
-    needs = (
-        library.library_scratch(node, job.options, job.target)
-        if isinstance(node, Call)
-        else node.scratch()
-        for node in model.nodes()
-    )
-    arena = plan_arena(model, needs, job.target.alignment, MEMORY_REUSE not in disabled)
-    python = compile_python_kernels(routes, job.name, report)
+    backend = _backend(model, job, MEMORY_REUSE not in disabled)
+    arena = backend.arena
+    python = compile_python_kernels(routes, job.name, report, devices)
     steps = {node: number for number, node in enumerate(model.nodes())}
     observed = (steps, numbers) if job.is_observed else ({}, {})
-    backend = (StreamedBackend if job.target.is_streamed else Backend)(model, job.target, arena)
     own = model_files(backend, job.name, python.routes, observed)
     ports = max((method.port_bytes for method in model.methods), default=0)
     ram = {"the arena": backend.resident_bytes + arena.size(1), "inputs and outputs": ports}
@@ -151,10 +151,22 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         numbers,
         read,
         backend.resident_bytes,
+        backend.host_arena,
     )
 
 
+def _backend(model: Model, job: Job, reuse: bool) -> Backend:
+    target = job.target
+    if target.gpu:
+        return cuda.cuda_backend(model, target, job.options, reuse, job.is_observed)
+    needs = (library.step_scratch(node, job.options, target) for node in model.nodes())
+    arena = plan_arena(model, needs, target.alignment, reuse)
+    return (StreamedBackend if target.is_streamed else Backend)(model, target, arena)
+
+
 def _with_options(target: Target, options: Options) -> Target:
+    if target.gpu and options.cuda_arch:
+        target = replace(target, gpu=replace(target.gpu, archs=options.cuda_arch))
     is_streamed = options.memory_budget is not None
     return replace(target, for_size=options.optimize_for == "size", is_streamed=is_streamed)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from edgekern._config import Options
@@ -19,15 +20,17 @@ from edgekern.errors import (
 from edgekern.graph.calls import Call
 from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Model
-from edgekern.graph.node import Scratch
+from edgekern.graph.node import Node, Scratch
+from edgekern.graph.placement import updates_alike
 from edgekern.graph.setting import Setting
 from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
+from edgekern.model import Device
 from edgekern.resolve import calls
 from edgekern.resolve.coverage import uncovered
 from edgekern.resolve.decisions import Decision
-from edgekern.resolve.match import choose
-from edgekern.resolve.routes import Routes
+from edgekern.resolve.match import Match, choose
+from edgekern.resolve.routes import Route, Routes
 from edgekern.resolve.selection import Selection
 
 # These run slower with less. docs/kernels.md has the figure.
@@ -54,15 +57,34 @@ def refuse_unknown_operators(plan: Plan, setting: Setting, options: Options) -> 
         raise MissingOperatorWithoutDecomp(_diagnostics(unknown, plan))
 
 
+def preferring_the_gpu(plan: Plan) -> Plan:
+    """So that passes know of an override, whichever device it is for."""
+
+    def decided(old: Decision) -> Decision:
+        if old.route and old.call and (match := _best_match(old.route, old.call)):
+            return replace(old, call=old.call.on(match.binding.kernel.device), match=match)
+        return old
+
+    return replace(plan, decisions=tuple(map(decided, plan.decisions)))
+
+
+def _best_match(route: Route, key: calls.Call, suits_the_gpu: bool = True) -> Match | None:
+    """From the first library that has one; and there, on the GPU if it can be."""
+    libraries = [binding.library for binding in route.bindings]
+    devices = (Device.CUDA, Device.CPU) if suits_the_gpu else (Device.CPU,)
+    matches = (match for device in devices if (match := choose(route, key.on(device))))
+    return min(matches, key=lambda match: libraries.index(match.binding.library), default=None)
+
+
 def bind_calls(model: Model, plan: Plan, report: Report) -> tuple[Routes, list[Call]]:
     """Sets each call's binding. Gives the kernels to build, and the calls that have none."""
     selection, missing = Selection(plan.routes, plan.providers, report), []
     for node in model.nodes():
         if isinstance(node, Call):
             route, key = plan.routes.get(node.operator), _key(node)
-            if match := route and choose(route, key):
+            if match := route and _best_match(route, key, updates_alike(node)):
                 node.binding = match.binding
-                selection.add_call(node.operator, key, match)
+                selection.add_call(node.operator, key.on(match.binding.kernel.device), match)
             else:
                 missing.append(node)
     return selection.routes(), missing
@@ -93,7 +115,11 @@ def refuse_missing(
     return MissingOperatorWithoutDecomp([*_diagnostics(decisions, plan), *made_by_passes])
 
 
-def library_scratch(call: Call, options: Options, target: Target) -> Scratch:
+def step_scratch(node: Node, options: Options, target: Target) -> Scratch:
+    return _library_scratch(node, options, target) if isinstance(node, Call) else node.scratch()
+
+
+def _library_scratch(call: Call, options: Options, target: Target) -> Scratch:
     """A kernel's YAML does not say what it needs, so an option does."""
     assert call.binding is not None
     python, board = call.binding.kernel.python, target.board

@@ -7,15 +7,17 @@ import shlex
 import shutil
 import sys
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgekern._config import Options
+from edgekern._report import Report
 from edgekern._resources import DATA_DIR
-from edgekern.deploy.targets import is_foreign
+from edgekern.deploy.targets import HOST, find_target, is_foreign
 from edgekern.errors import Diagnostic, EdgekernError, InvalidCxxCompiler
 from edgekern.graph.target import Target
 from edgekern.toolchain.compiler import find_compiler, identify
+from edgekern.toolchain.cuda import Toolkit, find_toolkit
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,18 @@ class Toolchain:
     flags: str
     # Tells this compiler from another of the same name.
     identity: str
+    # For a GPU. Its models share a build tree with the host's, and so the library.
+    cuda: Toolkit | None = None
 
 
 def find_toolchain(target: Target, settings: Options) -> Toolchain:
+    if target.gpu:
+        # What falls back to the library should run as fast as this machine can.
+        cpu = (
+            target if target.isa != "generic" or is_foreign(target) else find_target(HOST, Report())
+        )
+        host = find_toolchain(replace(target, gpu=None, isa=cpu.isa), settings)
+        return replace(host, cuda=find_toolkit(settings))
     build_type = "MinSizeRel" if target.for_size else "Release"
     options = [f"-DEDGEKERN_ISA={target.isa}", f"-DCMAKE_BUILD_TYPE={build_type}"]
     flags = os.environ.get("CXXFLAGS", "")

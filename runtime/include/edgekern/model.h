@@ -13,4 +13,7 @@ typedef struct edgekern_instance {
   void* pool;
 } edgekern_instance;
 
+/* One instance of a model on a CUDA device. */
+typedef struct edgekern_cuda_instance edgekern_cuda_instance;
+
 #endif

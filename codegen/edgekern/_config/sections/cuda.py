@@ -9,8 +9,11 @@ from edgekern._config.option import computed_option, option
 class Cuda:
     """[Building for a GPU](cuda.md)."""
 
-    cuda_arch: tuple[int, ...] = option(
-        (87, 90), ARCHITECTURES, "What a model is built for. A launch asks its card instead."
+    cuda_arch: tuple[int, ...] | None = option(
+        None,
+        ARCHITECTURES,
+        "What a model is built for. Unset, `compile` takes the target's, 87 and 90, and `run` its "
+        "card's. A launch always asks its card.",
     )
     cuda_graphs: bool = option(
         False, BOOL, "Replays a model's launches as a CUDA graph.", is_forcible=True

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "device.h"
 #include "system.h"
 
 namespace {
@@ -11,6 +12,7 @@ enum Mode : int64_t { kPlain, kProfile, kTrace };
 
 bool is_tracing;
 int64_t* step_times;
+size_t step_count;
 int64_t step_start;
 
 template <typename T>
@@ -37,6 +39,11 @@ char* take_bytes(size_t spare = 1) {
 void put_bytes(const void* bytes, size_t size) {
   put_number(static_cast<int64_t>(size));
   machine::send(bytes, size);
+}
+
+void put_data(const void* data, size_t size) {
+  if constexpr (device::kExists) data = device::fetch(data, size);
+  put_bytes(data, size);
 }
 
 edgekern_value take_value(bool is_output) {
@@ -74,7 +81,7 @@ void put_value(const edgekern_value& value) {
   if (value.tag == EDGEKERN_TAG_TENSOR) {
     const edgekern_tensor& tensor = *value.as.tensor;
     put_bytes(tensor.sizes, static_cast<size_t>(tensor.dim) * sizeof(int32_t));
-    put_bytes(tensor.data, tensor.capacity);
+    put_data(tensor.data, tensor.capacity);
   } else if (value.tag == EDGEKERN_TAG_STRING) {
     put_bytes(value.as.list.items, value.as.list.size);
   } else {
@@ -82,13 +89,25 @@ void put_value(const edgekern_value& value) {
   }
 }
 
-// Gives the time that it took.
+// As NaN, so that a read of what was never written shows.
+void* take_arena(size_t bytes) {
+  if constexpr (device::kExists) return device::take_memory(bytes);
+  return memset(allocate<char>(bytes), 0xff, bytes);
+}
+
+// Gives the time that it took, until the outputs were ready.
 int64_t make(const Model& model, const Call& call) {
+  if constexpr (device::kExists) {
+    if (step_times) device::start_steps(step_count);
+  }
   const int64_t start = step_start = machine::now();
   const edgekern_status status = model.call(call.method, call.inputs.items, call.inputs.count,
                                             call.outputs.items, call.outputs.count);
   const int64_t end = machine::now();
   if (status.error != EDGEKERN_OK) machine::finish();
+  if constexpr (device::kExists) {
+    if (step_times) return device::finish_steps(step_times);
+  }
   return end - start;
 }
 
@@ -97,7 +116,7 @@ void measure(const Model& model, const Call& call, int64_t repeat, size_t profil
   for (int64_t spent = 0, runs = 0; spent < machine::kWarmUp && runs != repeat; ++runs) {
     spent += make(model, call);
   }
-  if (profiled_steps) step_times = allocate<int64_t>(profiled_steps);
+  if (profiled_steps) step_times = allocate<int64_t>(step_count = profiled_steps);
   for (int64_t spent = 0, runs = 0; repeat < 0 ? spent <= machine::kMeasuring : runs < repeat;
        ++runs) {
     const int64_t time = make(model, call);
@@ -125,6 +144,7 @@ extern "C" void edgekern_platform_log(const char* where, const edgekern_status* 
 
 extern "C" void edgekern_observe_step(int step) {
   if (!step_times) return;
+  if constexpr (device::kExists) return device::end_step(step);
   const int64_t time = machine::now();
   step_times[step] += time - step_start;
   step_start = time;
@@ -136,7 +156,7 @@ extern "C" void edgekern_observe_tensor(int number, const void* data, size_t byt
   put_number(kTensor);
   put_number(number);
   put_bytes(sizes, dim * sizeof *sizes);
-  put_bytes(data, bytes);
+  put_data(data, bytes);
 }
 
 void run_harness() {
@@ -144,13 +164,16 @@ void run_harness() {
   const size_t threads = take_size(), arena_bytes = take_size(), steps = take_size();
   const int64_t mode = take_number(), repeat = take_number();
 
-  const edgekern_resources lent = machine::threads(threads);
-  // As NaN, so that a read of what was never written shows.
-  void* const arena = memset(allocate<char>(arena_bytes), 0xff, arena_bytes);
+  edgekern_resources lent = machine::threads(threads);
+  if constexpr (device::kExists) lent.stream = device::stream();
+  void* const arena = take_arena(arena_bytes);
   if (model.init(arena, arena_bytes, &lent).error != EDGEKERN_OK) machine::finish();
 
   for (int64_t left = take_number(); left > 0; --left) {
     const Call call;
+    if constexpr (device::kExists) {
+      device::lend(call.inputs.items, call.inputs.count, call.outputs.items, call.outputs.count);
+    }
     is_tracing = mode == kTrace;
     machine::watch_stack();
     make(model, call);

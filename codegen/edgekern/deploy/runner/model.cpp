@@ -17,9 +17,17 @@ static edgekern_status initialise(Init init, Arguments... arguments) {
   }
 }
 
+// On a device, a call only queues its work.
+static edgekern_status finished(const edgekern_status& status) {
+#ifdef RUNNER_ON_CUDA
+  if (status.error == EDGEKERN_OK) return MODEL(wait)(&instance);
+#endif
+  return status;
+}
+
 Model the_model() {
   return {
       [](auto... arguments) { return initialise(MODEL(init), &instance, arguments...); },
-      [](auto... arguments) { return MODEL(call)(&instance, arguments...); },
+      [](auto... arguments) { return finished(MODEL(call)(&instance, arguments...)); },
   };
 }

@@ -27,6 +27,9 @@ class Backend:
     # The suffixes that a model's own functions and types have.
     taken_names: tuple[str, ...] = ("init", "call", "model", "kernels", "weights")
 
+    # Beside a device, for the steps on the CPU.
+    host_arena: Arena | None = None
+
     def __init__(self, model: Model, target: Target, arena: Arena) -> None:
         self.model, self.target, self.arena = model, target, arena
         self.weights = Weights(arena.alignment)

@@ -55,9 +55,12 @@ class Body:
             if isinstance(part, Jump):
                 yield from self._jump(part)
                 continue
-            for node in part.nodes:
-                yield from self._step(node)
+            yield from self._steps(part)
             yield from self._results(part)
+
+    def _steps(self, graph: Graph) -> Iterator[str]:
+        for node in graph.nodes:
+            yield from self._step(node)
 
     def _jump(self, jump: Jump) -> Iterator[str]:
         condition, go = jump.condition, f"goto part_{jump.target};"
@@ -70,9 +73,7 @@ class Body:
             yield go
 
     def _step(self, node: Node) -> Iterator[str]:
-        work = [line for pair in node.updated() for line in self._copy(*pair)]
-        work += self._work(node)
-        if work:
+        if work := self._statements(node):
             yield ""
             yield from (f"// {names.comment(line)}" for line in _description(node))
             yield from work
@@ -82,6 +83,9 @@ class Body:
             if isinstance(tensor, Tensor) and tensor in self._linkage.observed_tensors:
                 yield self._observation(tensor)
 
+    def _statements(self, node: Node) -> list[str]:
+        return [*(line for pair in node.updated() for line in self._copy(*pair)), *self._work(node)]
+
     def _work(self, node: Node) -> list[str]:
         frame = self._frame
         if node in self._linkage.kernels:
@@ -89,7 +93,7 @@ class Body:
             operands = "".join(f",\n        {frame.pointer(t)}" for t in source.operands.values())
             return [
                 f"if (const char* fault = {function.name}::run(step{operands})) {{",
-                f"  return refuse({_place(node)}, Error::InvalidArgument, fault);",
+                f"  return refuse({where_is(node)}, Error::InvalidArgument, fault);",
                 "}",
             ]
         match node:
@@ -154,7 +158,7 @@ class Body:
         self.uses_library = True
         failure = "context.status()"
         if node:
-            failure = f"refuse({_place(node)}, context.failure_state(), context.message())"
+            failure = f"refuse({where_is(node)}, context.failure_state(), context.message())"
         inside = textwrap.indent("\n".join(statements), "      ")
         return ["if (!succeeds(context, [&] {", inside, "    })) {", f"  return {failure};", "}"]
 
@@ -173,5 +177,5 @@ def _description(node: Node) -> Iterator[str]:
         yield f"  and {len(node.origins) - _MOST_ORIGINS_SHOWN} more"
 
 
-def _place(node: Node) -> str:
+def where_is(node: Node) -> str:
     return literals.message(node.origins[0].operator if node.origins else node.kernel)

@@ -1,0 +1,23 @@
+"""For edgekern_add_model(): `architectures TARGET [NAME=VALUE]...` prints a CMake list.
+
+It has the GPU architectures that `compile` will build for, and is empty for any other target.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from edgekern._command import run_command
+from edgekern._config import read_options
+from edgekern._report import Report
+from edgekern.deploy.targets import find_target
+
+
+def _print_architectures(report: Report) -> None:
+    target, *settings = sys.argv[1:]
+    if gpu := find_target(target, report).gpu:
+        print(*(read_options(settings).cuda_arch or gpu.archs), sep=";", end="")
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(_print_architectures))
