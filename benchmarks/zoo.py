@@ -5,8 +5,11 @@
 Needs torch==2.13.0, executorch==1.5.1, onnx, onnxscript and, for minilm, transformers.
 For each model it writes NAME.pte (not delegated), NAME.xnnpack.pte, NAME.onnx (float models),
 NAME.inputs.npz and NAME.expected.npz (arr_0, arr_1, ... in call order, from eager PyTorch).
+NAME_half is a float model in half precision, and has no peers' files. What it is expected to give
+is computed in float32, from its rounded weights and inputs.
 """
 
+import copy
 import sys
 from collections.abc import Callable
 from itertools import pairwise
@@ -214,6 +217,12 @@ def channels_last(example: Example) -> Example:
     return model.to(memory_format=torch.channels_last), (x.to(memory_format=torch.channels_last),)
 
 
+def converted(example: Example, dtype: torch.dtype) -> Example:
+    model, inputs = example
+    inputs = tuple(x.to(dtype) if x.is_floating_point() else x for x in inputs)
+    return copy.deepcopy(model).to(dtype), inputs
+
+
 def int8(example: Example) -> Example:
     """Post-training PT2E quantization: per-channel weights, per-tensor activations."""
     # The second import defines the quantized out variants, and links against the first.
@@ -239,11 +248,10 @@ def int8(example: Example) -> Example:
 
 
 TINY = [dscnn, mobilenet_v1, resnet8, autoencoder]
+FLOAT = [*TINY, mobilenet_v2, resnet18, minilm, llama]
 MODELS: dict[str, Callable[[], Example]] = {
-    **{
-        f.__name__: lambda f=f: calibrated(f)
-        for f in [*TINY, mobilenet_v2, resnet18, minilm, llama]
-    },
+    **{f.__name__: lambda f=f: calibrated(f) for f in FLOAT},
+    **{f"{f.__name__}_half": lambda f=f: converted(calibrated(f), torch.half) for f in FLOAT},
     **{f"{f.__name__}_int8": lambda f=f: int8(calibrated(f)) for f in TINY},
     "mobilenet_v2_channels_last": lambda: channels_last(calibrated(mobilenet_v2)),
 }
@@ -254,14 +262,16 @@ def export(name: str, example: Example, out: Path, peers: bool = True) -> None:
     from executorch.exir import to_edge, to_edge_transform_and_lower
 
     model, inputs = example
+    is_half = name.endswith("half")
+    reference, arguments = converted(example, torch.float) if is_half else example
     with torch.no_grad():
-        expected = torch.utils._pytree.tree_leaves(model(*inputs))
+        expected = torch.utils._pytree.tree_leaves(reference(*arguments))
     np.savez(out / f"{name}.inputs.npz", *(x.contiguous().numpy() for x in inputs))
     np.savez(out / f"{name}.expected.npz", *(y.contiguous().numpy() for y in expected))
     program = to_edge(torch.export.export(model, inputs))
     (out / f"{name}.pte").write_bytes(program.to_executorch().buffer)
     # The XNNPACK lowering rejects channels-last weights.
-    if not peers or name.endswith("channels_last"):
+    if not peers or is_half or name.endswith("channels_last"):
         return
     program = to_edge_transform_and_lower(
         torch.export.export(model, inputs), partitioner=[XnnpackPartitioner()]
