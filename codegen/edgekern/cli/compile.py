@@ -11,12 +11,14 @@ from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.standalone import standalone_files
 from edgekern.emit.depfile import depfile
-from edgekern.errors import CppCompileError, InvalidCxxCompiler
+from edgekern.errors import CppCompileError, InvalidCxxCompiler, Location
+from edgekern.graph.crossing import runs_on_host
 
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
     with Progress() as progress:
         compiled = compile_model(job_from(arguments, report), report, progress)
+        _warn_of_cpu_steps(compiled, report)
         files = standalone_files(compiled) if arguments.standalone else compiled.files
         write_changed(arguments.output, files)
         if path := arguments.depfile:
@@ -24,6 +26,15 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
             write_changed(path.parent, {path.name: rule})
         if path := arguments.report:
             write_changed(path.parent, {path.name: _page(compiled, report, progress)})
+
+
+def _warn_of_cpu_steps(compiled: Compiled, report: Report) -> None:
+    """Each makes the CPU wait for the GPU, which can cost more than all the other steps."""
+    if steps := [node for node in compiled.model.nodes() if runs_on_host(node)]:
+        names = dict.fromkeys(origin.short_name for node in steps for origin in node.origins[:1])
+        count = f"{len(steps)} steps run" if len(steps) > 1 else "1 step runs"
+        message = f"{count} on the CPU, for want of a CUDA kernel: {', '.join(names) or 'copy'}"
+        report.warning(message, Location(compiled.job.model), "--report FILE.html says why")
 
 
 def _page(compiled: Compiled, report: Report, progress: Progress) -> str:

@@ -16,15 +16,16 @@ from edgekern.cli.job import job_from
 from edgekern.cli.summary import summary
 from edgekern.deploy.arrays import example_inputs, read_inputs, write_outputs
 from edgekern.deploy.build import Built, build_model
-from edgekern.deploy.card import for_this_card
+from edgekern.deploy.card import find_card, for_this_card
 from edgekern.deploy.compare import Difference, compare_steps
-from edgekern.deploy.compiler import compile_model
+from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.execute import AUTOMATIC, execute, launcher
 from edgekern.deploy.image import Image
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode, Reply
 from edgekern.deploy.targets import runs_here
 from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.graph.crossing import runs_on_host
 from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Method, Model
 from edgekern.graph.printer import describe
@@ -90,6 +91,21 @@ def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[s
         "peak_fast_bytes": compiled.fast_bytes(threads) if target.is_streamed else None,
         "process_bytes": reply.process_bytes if runs_here(target) else None,
         "cache_hit": built.was_cached,
+        "gpu": _gpu_figures(compiled, method, threads),
+    }
+
+
+def _gpu_figures(compiled: Compiled, method: Method, threads: int) -> dict[str, Any] | None:
+    job = compiled.job
+    if not (job.target.gpu and compiled.host_arena):
+        return None
+    nodes = [node for graph in method.graphs() for node in graph.nodes]
+    return {
+        "name": find_card(job.options).name,
+        "archs": list(job.target.gpu.archs),
+        "cuda_graphs": job.options.cuda_graphs and not job.is_observed,
+        "cpu_steps": [node.kernel for node in nodes if runs_on_host(node)],
+        "host_arena_bytes": compiled.host_arena.size(threads),
     }
 
 

@@ -24,6 +24,7 @@ _AGREEMENT = "{tensors} tensors agree with the library's kernels, within {larges
 def summary(figures: dict[str, Any]) -> Iterator[str]:
     yield from map(printable, _profile(figures.get("steps", [])))
     yield printable(f"{figures['method']} on {figures['target']}: {_timing(figures)}")
+    yield from map(printable, _gpu(**figures["gpu"]) if figures["gpu"] else ())
     yield _SIZES.format(**figures)
     linked = figures["weight_bytes"]
     if (fast := figures["peak_fast_bytes"]) is not None:
@@ -35,13 +36,21 @@ def summary(figures: dict[str, Any]) -> Iterator[str]:
         yield _AGREEMENT.format(**comparison)
 
 
+def _gpu(name: str, cuda_graphs: bool, cpu_steps: list[str], **_: Any) -> Iterator[str]:
+    yield f"gpu      {name}, {'with' if cuda_graphs else 'without'} CUDA graphs"
+    if cpu_steps:
+        count = f"{len(cpu_steps)} step{'s' * (len(cpu_steps) > 1)}"
+        yield f"cpu      {count} without a CUDA kernel: {'; '.join(dict.fromkeys(cpu_steps))}"
+
+
 def _timing(figures: dict[str, Any]) -> str:
     if figures["instructions"] is not None:
         return f"{figures['instructions']:,} instructions under emulation"
     if figures["latency_ms"] is None:
         return "emulated, and so not timed"
     threads = f"{figures['threads']} thread{'s' * (figures['threads'] > 1)}"
-    return f"{figures['latency_ms']:.4g} ms with {threads}, the median of {figures['runs']} runs"
+    how = "" if figures["gpu"] else f" with {threads}"
+    return f"{figures['latency_ms']:.4g} ms{how}, the median of {figures['runs']} runs"
 
 
 def _profile(steps: list[dict[str, Any]]) -> Iterator[str]:

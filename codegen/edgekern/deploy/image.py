@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections import Counter
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
+from typing import BinaryIO
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
+
+# The start of a 64-bit ELF file whose machine is 190, CUDA.
+_CUBIN = re.compile(rb"\x7fELF\x02.{13}\xbe\x00", re.DOTALL)
 
 
 class Image:
@@ -31,9 +37,17 @@ class Image:
     def symbols(self) -> list[tuple[str, int, int]]:
         """Each one's mangled name, address and size."""
         with self._path.open("rb") as file:
-            table = ELFFile(file).get_section_by_name(".symtab")
-            found = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
-            return [(symbol.name, symbol["st_value"], symbol["st_size"]) for symbol in found]
+            return _symbols(file)
+
+    @cached_property
+    def device_symbols(self) -> list[tuple[str, int, int]]:
+        """Of its machine code for GPUs. Each is there once, with its largest size on any."""
+        with self._path.open("rb") as file:
+            section = ELFFile(file).get_section_by_name(".nv_fatbin")
+            data = section.data() if section else b""
+        cubins = (io.BytesIO(data[found.start() :]) for found in _CUBIN.finditer(data))
+        by_size = sorted((each for cubin in cubins for each in _symbols(cubin)), key=itemgetter(2))
+        return list({symbol[0]: symbol for symbol in by_size}.values())
 
     def function_at(self, address: int) -> str | None:
         # A Thumb function's address has its lowest bit set.
@@ -47,10 +61,16 @@ class Image:
             pattern = re.compile(
                 "|".join(f"{len(name)}({re.escape(name)})" for name in identifiers)
             )
-            for symbol, _, size in self.symbols:
+            for symbol, _, size in (*self.symbols, *self.device_symbols):
                 if match := pattern.search(symbol):
                     found[match[match.lastindex or 0]] += size
         return found
+
+
+def _symbols(file: BinaryIO) -> list[tuple[str, int, int]]:
+    table = ELFFile(file).get_section_by_name(".symtab")
+    found = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+    return [(symbol.name, symbol["st_value"], symbol["st_size"]) for symbol in found]
 
 
 def _qualified_name(symbol: str) -> str:

@@ -1,6 +1,7 @@
 """Adds to a compiled model all the source that it needs, for a build without Python or CMake.
 
-Every `.cpp` file of the result is compiled, each with the same flags, as an IDE would do it.
+Every `.cpp` file of the result is compiled, each with the same flags, as an IDE would do it; and
+for a GPU every `.cu` file, by nvcc.
 """
 
 from __future__ import annotations
@@ -47,7 +48,7 @@ def standalone_files(compiled: Compiled) -> dict[str, str | bytes]:
     support |= _headers([*texts, *public] if compiled.uses_library else texts)
 
     files = {**own, **{f"support/{path}": text for path, text in support.items()}}
-    listed = sorted(path for path in files if path.endswith(".cpp"))
+    listed = sorted(path for path in files if path.endswith((".cpp", ".cu")))
     compiler = target.cross_compiler.split() if is_foreign(target) else []
     words = {"compiler": _for_make(compiler or ["c++"]), "flags": _for_make(target.flags)}
     files["Makefile"] = render("model/Makefile", name=name, target=target, sources=listed, **words)

@@ -11,8 +11,10 @@ from edgekern.deploy.compiler import Compiled
 from edgekern.deploy.image import Image
 from edgekern.deploy.report import picture
 from edgekern.deploy.report.floats import is_quantized, why_float
+from edgekern.deploy.report.gpu import why_on_cpu
 from edgekern.deploy.report.steps import describe_steps
 from edgekern.errors import printable
+from edgekern.graph.crossing import Crossing
 
 
 def report_page(compiled: Compiled, built: Built | None) -> str:
@@ -44,6 +46,7 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
     environment.filters["grouped"] = "{:,}".format
     disabled = frozenset(compiled.job.options.disabled_passes)
     reasons = ((step, why_float(node, disabled)) for node, step in steps.items())
+    on_cpu = ((step, why_on_cpu(node, step.fallback)) for node, step in steps.items())
     code = {step.function: step.code_bytes or 0 for step in steps.values()}
     return environment.get_template("page.html.jinja").render(
         title=PurePath(compiled.job.model).name,
@@ -53,6 +56,8 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
         floats=[(step, why) for step, why in reasons if why]
         if is_quantized(compiled.model)
         else None,
+        on_cpu=[(step, why) for step, why in on_cpu if why],
+        crossings=[node.source.nbytes for node in steps if isinstance(node, Crossing)],
         code_bytes=sum(code.values()) if built else None,
         picture=picture,
     )
