@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgekern.errors import KernelError
-from edgekern.model import ListType, OptionalType, ScalarType
+from edgekern.model import Device, ListType, OptionalType, ScalarType
 from edgekern.model._dim_order import MAX_RANK
 from edgekern.model._schema import Type
 from edgekern.native import c_api
@@ -32,6 +32,7 @@ class TensorView:
     dtype: ScalarType
     sizes: tuple[int, ...]
     order: tuple[int, ...]
+    device: Device = Device.CPU
 
 
 class Frame:
@@ -89,7 +90,7 @@ class Frame:
             limits = f"{MAX_RANK} dimensions, and of {_LARGEST_SIZE:,} elements along one"
             raise KernelError(f"'{name}' is over the runtime's limit of {limits}")
         sizes, order = (ctypes.c_int32 * rank)(*view.sizes), (ctypes.c_uint8 * rank)(*view.order)
-        tensor = c_api.Tensor(view.address, sizes, order, rank, view.dtype)
+        tensor = c_api.Tensor(view.address, sizes, order, rank, view.dtype, device=view.device)
 
         def refuse(_owner: object, wanted: Any, count: int) -> int:
             refused[name] = tuple(wanted[:count])
@@ -113,4 +114,5 @@ def unbox(value: c_api.Value) -> TensorView | int | float | bool:
     raw = value.tensor.contents
     order = raw.dim_order[: raw.dim] if raw.dim_order else range(raw.dim)
     sizes = raw.sizes[: raw.dim] if raw.dim else ()
-    return TensorView(raw.data or 0, ScalarType(raw.dtype), tuple(sizes), tuple(order))
+    dtype, device = ScalarType(raw.dtype), Device(raw.device)
+    return TensorView(raw.data or 0, dtype, tuple(sizes), tuple(order), device)

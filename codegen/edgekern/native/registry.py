@@ -44,9 +44,12 @@ class LoadedRegistry:
         return self._find(operator) is not None
 
     def call(
-        self, schema: FunctionSchema, arguments: Sequence[object]
+        self, schema: FunctionSchema, arguments: Sequence[object], stream: int = 0
     ) -> TensorView | int | float | bool | None:
-        """Runs a kernel. Gives its new value, if any; a tensor lasts until the next call."""
+        """Runs a kernel. Gives its new value, if any; a tensor lasts until the next call.
+
+        A CUDA kernel is only queued, on `stream`, which is a cudaStream_t of the current device.
+        """
         operator = self._find(str(schema.name))
         if operator is None:
             raise self._error(f"the library has no {schema.name}", "was it left out by selection?")
@@ -57,7 +60,9 @@ class LoadedRegistry:
         if makes_value:
             frame.add_result()
         stack = (c_api.Value * len(frame.values))(*frame.values)
-        status = self._library.edgekern_invoke(operator, self._scratch.lend(), stack, len(stack))
+        resources = self._scratch.lend()
+        resources.stream = stream
+        status = self._library.edgekern_invoke(operator, resources, stack, len(stack))
         if status.error != c_api.OK or frame.refused_sizes:
             raise KernelError(f"{schema.name}: {self._describe(status, schema, frame)}")
         self._scratch.wanted_size = status.scratch_peak

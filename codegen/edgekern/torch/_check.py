@@ -39,6 +39,7 @@ def check_kernels(
     *examples: Example,
     rtol: float | None = None,
     atol: float | None = None,
+    device: torch.device | str = "cpu",
 ) -> list[str]:
     """Compares a loaded operator's built kernels with a reference, on every key they declare.
 
@@ -49,6 +50,7 @@ def check_kernels(
             each key's dtypes and dim orders; a `torch.Size` stands for a tensor of random values.
             With no example, all tensors get one shape, which suits an elementwise operator.
         rtol, atol: As in `torch.testing.assert_close`; give both or neither.
+        device: Whose kernels to check, as in "cuda". The reference always gets CPU tensors.
 
     Returns:
         The keys that were checked, as `edgekern list` spells them.
@@ -65,10 +67,12 @@ def check_kernels(
         raise ValueError("give both rtol and atol, or neither")
     definition = definitions[name]
     entry = definition.bound_entry()
-    checker = _Checker(definition, entry, reference, examples, {"rtol": rtol, "atol": atol})
-    keys = entry.kernels_by_key()
+    device = torch.device(device)
+    checker = _Checker(definition, entry, reference, examples, {"rtol": rtol, "atol": atol}, device)
+    keys = {k: v for k, v in entry.kernels_by_key().items() if k.device.name == device.type.upper()}
     if not keys:
-        raise definition.family.error(DeclarationError, "the entry has no kernels to check")
+        message = f"the entry has no kernels to check on {device.type}"
+        raise definition.family.error(DeclarationError, message)
     faults = [
         f"{key.to_native_string()} ({kernel.name}): {fault}"
         for key, kernel in keys.items()
@@ -87,6 +91,7 @@ class _Checker:
     reference: Callable[..., Any]
     examples: Sequence[Example]
     tolerances: Mapping[str, float | None]
+    device: torch.device
 
     def first_fault(self, key: ETKernelKey, kernel: Kernel) -> str | None:
         names = [argument.name for argument in self.entry.function.func.tensor_arguments]
@@ -122,7 +127,7 @@ class _Checker:
                 values[out.name] = tensors if out.is_list else tensors[0]
         except UnfitRank:
             return None
-        chosen = choose_key(self.entry, input_wishes(values))
+        chosen = choose_key(self.entry, input_wishes(values), kernel.device)
         is_reached = chosen.fit >= Fit.TIED and chosen.kernel and chosen.kernel.name == kernel.name
         return values if is_reached else None
 
@@ -158,6 +163,7 @@ class _Checker:
             if ours != theirs:
                 yield f"'{name}' is declared as {ours}, but the reference gives {theirs}"
                 return
+        values = {n: map_tensors(lambda t: t.to(self.device), v) for n, v in values.items()}
         try:
             made = self.definition.run_entry(self.entry, values)
         except KernelError as error:
@@ -172,7 +178,7 @@ class _Checker:
 
     def _differences(self, what: str, actual: Any, expected: Any, is_fixed: bool) -> Iterator[str]:
         """A reference may compute in a wider dtype than the key's, or than any float's."""
-        actual, expected = torch.as_tensor(actual), torch.as_tensor(expected)
+        actual, expected = torch.as_tensor(actual).cpu(), torch.as_tensor(expected)
         if is_fixed or (actual.is_floating_point() and expected.is_floating_point()):
             expected = expected.to(actual.dtype)
         try:

@@ -24,7 +24,7 @@ from edgekern.torch._outputs import (
     input_wishes,
     settle,
 )
-from edgekern.torch._tensors import TensorSpec, describe_tensors, tensors_in
+from edgekern.torch._tensors import TensorSpec, describe_tensors, device_kind, device_of, tensors_in
 
 # Arguments by the names that the family's first entry gives them.
 Values = Mapping[str, Any]
@@ -59,9 +59,7 @@ class Definition:
 
     def run(self, form: FunctionSchema, values: Values) -> Any:
         entry = self.bound_entry()
-        for name, value in values.items():
-            if any(not t.is_cpu or t.layout != torch.strided for t in tensors_in(value)):
-                raise self.family.error(KernelError, f"'{name}' must be strided, and on the CPU")
+        self._check_placement(values)
         if self.family.outputs and not entry.function.func.out_arguments:
             return self._run_functional_kernel(entry, form, values)
         if form.out_arguments:
@@ -71,6 +69,17 @@ class Definition:
         result = self.run_entry(entry, values)
         returns_new_value = not self.family.outputs and any(not r.is_write for r in form.returns)
         return result if returns_new_value else self.results(form, values)
+
+    def _check_placement(self, values: Values) -> None:
+        """The runtime cannot tell one GPU from another, so that is done here."""
+        device = device_of(values)
+        for name, tensor in ((n, t) for n, value in values.items() for t in tensors_in(value)):
+            if tensor.layout != torch.strided or not (tensor.is_cpu or tensor.is_cuda):
+                message = f"'{name}' must be strided, and on the CPU or on CUDA"
+                raise self.family.error(KernelError, message)
+            if tensor.device != device:
+                message = f"'{name}' is on {tensor.device}, but the first tensor is on {device}"
+                raise self.family.error(KernelError, message)
 
     def bound_entry(self) -> Operator:
         """The entry whose kernels serve eager calls."""
@@ -115,12 +124,13 @@ class Definition:
 
     def _output_specs(self, inputs: Values, is_traced: bool) -> dict[str, list[TensorSpec]]:
         wishes = self.output_wishes(inputs, is_traced)
-        key = choose_key(self.family.entries[0], input_wishes(inputs) | wishes)
+        device = device_kind(device_of(inputs))
+        key = choose_key(self.family.entries[0], input_wishes(inputs) | wishes, device)
         return {name: [settle(name, w, key) for w in listed] for name, listed in wishes.items()}
 
     def _new_outputs(self, inputs: Values, is_traced: bool) -> dict[str, Any]:
         specs = self._output_specs(inputs, is_traced)
-        device = next((t.device for value in inputs.values() for t in tensors_in(value)), "cpu")
+        device = device_of(inputs)
         made = {name: [spec.empty(device) for spec in listed] for name, listed in specs.items()}
         return {a.name: made[a.name] if a.is_list else made[a.name][0] for a in self.family.outputs}
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
-from edgekern.model import ScalarType
+from edgekern.model import Device, ScalarType
 from edgekern.model._dim_order import CHANNELS_LAST, DimOrder, at_rank
 from edgekern.model._library import Kernel, Operator
 from edgekern.model._pattern import Shared
@@ -48,12 +48,14 @@ class Key:
         return order
 
 
-def choose_key(operator: Operator, wishes: Mapping[str, Sequence[Wish]]) -> Key:
+def choose_key(operator: Operator, wishes: Mapping[str, Sequence[Wish]], device: Device) -> Key:
     """Ranks kernels as the runtime does, by what is firm, and then by the rest.
 
-    Where no kernel takes the dim orders, this gives one that takes the dtypes.
+    Where no kernel takes the dim orders, this gives one that takes the dtypes. Where the
+    device has no kernels, another's serve: a model for CUDA is often exported on the CPU.
     """
-    offers = [_offer(kernel, wishes) for kernel in operator.kernels]
+    kernels = [kernel for kernel in operator.kernels if kernel.device is device] or operator.kernels
+    offers = [_offer(kernel, wishes) for kernel in kernels]
     needed = Fit.TIED if any(key.fit >= Fit.TIED for _, key, _ in offers) else Fit.WRONG_LAYOUT
     able = [offer for offer in offers if offer[1].fit >= needed]
     finalists = [

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from edgekern.errors import KernelError
-from edgekern.model import ScalarType
+from edgekern.model import Device, ScalarType
 from edgekern.model._dim_order import CHANNELS_LAST, at_rank
 from edgekern.model._scalar_type import is_dtype_name
 from edgekern.resolve.calls import TensorMeta
@@ -87,7 +87,20 @@ def in_order(tensor: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
     """The tensor itself if its memory is laid out so, and otherwise a copy that is."""
     if tensor.permute(tuple(order)).is_contiguous():
         return tensor
-    return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(tensor)
+    return torch.empty_permuted(
+        tensor.shape, order, dtype=tensor.dtype, device=tensor.device
+    ).copy_(tensor)
+
+
+def device_of(values: Mapping[str, object]) -> torch.device:
+    """That of a call's first tensor."""
+    tensors = (tensor for value in values.values() for tensor in tensors_in(value))
+    return next((tensor.device for tensor in tensors), torch.device("cpu"))
+
+
+def device_kind(device: torch.device) -> Device:
+    """A tensor that is only traced may be on any device, and then counts as the CPU's."""
+    return Device.CUDA if device.type == "cuda" else Device.CPU
 
 
 def tensors_in(value: object) -> list[torch.Tensor]:
@@ -107,5 +120,9 @@ def map_tensors(function: Callable[[Any], object], value: Any, kind: Any = torch
 
 def describe_tensors(values: Mapping[str, object]) -> str:
     """As in `x: Float [2, 3], out: Char [2, 3]`."""
-    specs = (f"{name}: {TensorSpec.of(t)}" for name, v in values.items() for t in tensors_in(v))
+    specs = (
+        f"{name}: {TensorSpec.of(tensor)}{'' if tensor.is_cpu else f' on {tensor.device}'}"
+        for name, value in values.items()
+        for tensor in tensors_in(value)
+    )
     return ", ".join(specs) or "no tensors"
