@@ -27,11 +27,13 @@ bool is_valid_tensor(const Value& value, uint32_t& devices) {
 }
 
 bool has_type(const Value& value, TypeMask mask, uint32_t& devices) {
+  if (value.tag == EDGEKERN_TAG_TENSOR && (mask & tag_bit(EDGEKERN_TAG_TENSOR))) {
+    return is_valid_tensor(value, devices);
+  }
   if (mask & kAnyValue) return true;
   if (value.tag < 0 || value.tag > EDGEKERN_TAG_TENSOR_LIST) return false;
   if (!(mask & tag_bit(value.tag))) return false;
 
-  if (value.tag == EDGEKERN_TAG_TENSOR) return is_valid_tensor(value, devices);
   if (value.tag == EDGEKERN_TAG_INT) return !(mask & kMustBeDtype) || is_dtype(value.as.integer);
   if (value.tag < EDGEKERN_TAG_STRING) return true;
 

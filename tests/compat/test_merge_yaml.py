@@ -103,3 +103,14 @@ def test_a_missing_fallback_is_an_error_but_none_is_not(tool, tmp_path):
     done = tool("merge_yaml", *flags, "--fallback-yaml-path=absent.yaml", status=1)
     assert "absent.yaml: error: cannot read the file" in done.stderr
     tool("merge_yaml", *flags, "--fallback_yaml_path=")
+
+
+def test_a_cuda_default_does_not_hide_the_fallback(merge, tmp_path):
+    primary = "- op: relu.out\n  device: CUDA\n  kernels: [{kernel_name: my::gpu}]\n"
+    merged = merge(primary, "- op: relu.out\n  dispatch: {CPU: general::any, CUDA: general::gpu}\n")
+    assert "general::native::gpu is left out" in merged.stderr
+    (listed,) = json.loads(edgekern("list", tmp_path / "merged.yaml", "--json").stdout)
+    assert [(kernel["name"], kernel.get("device")) for kernel in listed["kernels"]] == [
+        ("general::native::any", None),
+        ("my::native::gpu", "CUDA"),
+    ]

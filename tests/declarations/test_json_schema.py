@@ -10,6 +10,7 @@ from jsonschema import Draft7Validator
 from edgekern.declarations.kernels import _DISPATCH_KEYS, ITEM_KEYS, MAX_KERNELS
 from edgekern.declarations.library import ENTRY_KEYS, FORMAT_KEY, FORMAT_VERSION
 from edgekern.declarations.outputs import OUTPUT_KEYS
+from edgekern.model._device import Device
 from edgekern.model._dim_order import ORDER_NAMES
 from edgekern.model._library import Runtime
 from edgekern.model._scalar_type import _TORCH_NAMES, ScalarType
@@ -67,6 +68,7 @@ def test_it_offers_the_readers_values():
 
     assert offered("dtype") == {*DTYPE_NAMES, "any", "*"}
     assert offered("dim_order") == {*ORDER_NAMES, "*"}
+    assert offered("device") == set(Device.__members__)
     assert offered("signature") == {runtime.value for runtime in Runtime}
     assert DEFINITIONS["entry"]["properties"]["kernels"]["anyOf"][0]["maxItems"] == MAX_KERNELS
     assert not faults(f"- {FORMAT_KEY}: {FORMAT_VERSION}")
@@ -93,10 +95,11 @@ def kernel(arg_meta):
         entry("dim_order_alias: {D: [[0, 1], Channels_Last], E: []}"),
         entry("variants: function, method\n  tags: [core]\n  provided_by: the host"),
         entry("outputs: {out: {shape: [2, self.shape], dtype: other, dim_order: contiguous}}"),
+        entry("device: [CPU, cuda]\n  kernels: [{kernel_name: my::f, device: CUDA}]"),
         kernel("None"),
         kernel("{self: Float, other: [[Float, Half], [0, 1]], out: [any, '*']}"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_both_accept(text, tmp_path):
     edgekern("check", write(tmp_path / "ops.yaml", text))
@@ -119,6 +122,8 @@ def test_both_accept(text, tmp_path):
         entry("signature: edgekren"),
         entry("variants: functoin"),
         entry("dispatch: {CUP: my::f}"),
+        entry("device: GPU"),
+        entry("kernels: [{kernel_name: my::f, device: []}]"),
         entry("type_alias: {T: [Flaot]}"),
         entry("type_alias: {T: []}"),
         entry("dim_order_alias: {D: [0, 0]}"),

@@ -61,6 +61,8 @@ void test_a_refusal_names_its_cause() {
   CHECK(cause(good) == Error::Ok);
   CHECK(cause(half) == Error::DtypeUnsupported);
   CHECK(cause(transposed) == Error::LayoutUnsupported);
+  CHECK(cause(good.on(Device::CUDA)) == Error::DeviceMismatch);
+  CHECK(cause(good.on(static_cast<Device>(-1))) == Error::DeviceMismatch);
   CHECK(logged == before);
 
   KernelContext context;
