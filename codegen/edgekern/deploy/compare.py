@@ -66,7 +66,8 @@ def _reference(built: Built, progress: Callable[[str], None]) -> Built:
 
     def without(passes: set[str]) -> Built:
         options = replace(job.options, disabled_passes=frozenset(passes), dump_dir=None)
-        options = replace(options, missing_operators_file=None, memory_budget=None)
+        options = replace(options, missing_operators_file=None, stream_weights=False)
+        options = replace(options, memory_budget=None, host_memory_budget=None)
         return build_model(
             compile_model(replace(job, options=options), Report(), progress), progress
         )

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from edgekern._config import Options
 from edgekern._files import write_changed
@@ -15,6 +17,7 @@ from edgekern._suggest import did_you_mean
 from edgekern.declarations.library import BUILTIN
 from edgekern.deploy import cuda, library
 from edgekern.deploy.boards import require_room
+from edgekern.deploy.budget import within_budget
 from edgekern.emit import names
 from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
@@ -28,14 +31,17 @@ from edgekern.graph.arena import Arena, plan_arena
 from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
 from edgekern.graph.graph import Model
 from edgekern.graph.importer import import_model, with_number_inputs
-from edgekern.graph.node import Node
+from edgekern.graph.node import Node, Scratch
+from edgekern.graph.printer import to_text
 from edgekern.graph.setting import Setting
+from edgekern.graph.streaming.planner import is_streamed
+from edgekern.graph.streaming.result import Streamed
 from edgekern.graph.target import Target
-from edgekern.graph.values import Tensor
+from edgekern.graph.values import Space, Tensor
 from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
 from edgekern.program import read_data
-from edgekern.resolve.routes import merge_libraries
+from edgekern.resolve.routes import Routes, merge_libraries
 
 ALL_PASSES = "all"
 
@@ -78,6 +84,7 @@ class Compiled:
     resident_bytes: int = 0
     # Beside a GPU, for the steps on the CPU. The instance allocates it.
     host_arena: Arena | None = None
+    streamed: Streamed | None = None
 
     def fast_bytes(self, threads: int) -> int:
         """All that the caller lends."""
@@ -120,8 +127,16 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     if job.target.gpu:
         cuda.place_steps(model, job.target, _dumper(job.options))
 
+    streamed = None
+    if is_streamed(job.options):
+        whole = _Lowered(model, numbers, routes)
+        streamed, (_, numbers, routes) = _streamed(job, plan, setting, whole, progress)
+        model, arenas = streamed.model, streamed.arenas
+    else:
+        arenas = _arenas(model, job, MEMORY_REUSE not in disabled)
+
     progress("writing C++")
-    backend = _backend(model, job, MEMORY_REUSE not in disabled)
+    backend = _backend(model, job, arenas)
     arena = backend.arena
     python = compile_python_kernels(routes, job.name, report, devices)
     steps = {node: number for number, node in enumerate(model.nodes())}
@@ -152,23 +167,64 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         read,
         backend.resident_bytes,
         backend.host_arena,
+        streamed,
     )
 
 
-def _backend(model: Model, job: Job, reuse: bool) -> Backend:
-    target = job.target
+def _arenas(model: Model, job: Job, reuse: bool) -> dict[Space, Arena]:
+    return {
+        space: plan_arena(model, _needs(job, model, space), job.target.alignment, reuse, space)
+        for space in ([Space.MAIN, Space.HOST] if job.target.gpu else [Space.MAIN])
+    }
+
+
+def _backend(model: Model, job: Job, arenas: dict[Space, Arena]) -> Backend:
+    target, arena = job.target, arenas[Space.MAIN]
     if target.gpu:
-        return cuda.cuda_backend(model, target, job.options, reuse, job.is_observed)
-    needs = (library.step_scratch(node, job.options, target) for node in model.nodes())
-    arena = plan_arena(model, needs, target.alignment, reuse)
+        return cuda.cuda_backend(model, target, job.options, arenas, job.is_observed)
     return (StreamedBackend if target.is_streamed else Backend)(model, target, arena)
 
 
 def _with_options(target: Target, options: Options) -> Target:
     if target.gpu and options.cuda_arch:
         target = replace(target, gpu=replace(target.gpu, archs=options.cuda_arch))
-    is_streamed = options.memory_budget is not None
-    return replace(target, for_size=options.optimize_for == "size", is_streamed=is_streamed)
+    streams = options.memory_budget is not None or options.stream_weights
+    return replace(target, for_size=options.optimize_for == "size", is_streamed=streams)
+
+
+def _needs(job: Job, model: Model, space: Space) -> list[Scratch]:
+    """Of the steps that run in a space."""
+    if job.target.gpu:
+        return cuda.scratch_needs(model, job.target, job.options, space)
+    return [library.step_scratch(node, job.options, job.target) for node in model.nodes()]
+
+
+class _Lowered(NamedTuple):
+    """A model whose calls are bound, and whose steps are placed."""
+
+    model: Model
+    numbers: dict[Tensor, int]
+    routes: Routes
+
+
+def _streamed(
+    job: Job, plan: Plan, setting: Setting, whole: _Lowered, progress: Callable[[str], None]
+) -> tuple[Streamed, _Lowered]:
+    by_tiles: dict[int | None, _Lowered] = {None: whole}
+    dump = _dumper(job.options)
+
+    def tiled(size: int) -> Model:
+        model, numbers = _within_the_plan(job, plan, replace(setting, tile_bytes=size), progress)
+        by_tiles[size] = _Lowered(model, numbers, library.bind_calls(model, plan, Report())[0])
+        if job.target.gpu:
+            cuda.place_steps(model, job.target, dump)
+        return model
+
+    progress("scheduling the transfers")
+    streamed = within_budget(whole.model, tiled, partial(_needs, job), setting, job.options)
+    if dump:
+        dump("streamed", "\n".join(map(to_text, streamed.model.graphs())))
+    return streamed, by_tiles[streamed.tile_bytes]
 
 
 def _optimised(

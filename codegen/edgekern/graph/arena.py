@@ -7,7 +7,7 @@ threads of a step share; and each thread's own scratch.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgekern.graph.graph import Method, Model
 from edgekern.graph.memory import MemoryPlan, plan_memory
@@ -54,21 +54,29 @@ def plan_arena(
     alignment: int,
     reuse: bool,
     space: Space = Space.MAIN,
+    most: tuple[int, int] | None = None,
 ) -> Arena:
-    """Of the tensors in one space. `needs` are those of the steps that run there."""
+    """Of the tensors in one space. `needs` are those of the steps that run there.
+
+    `most` is a size, and a number of threads for which any arena within that size will do.
+    """
     state, state_bytes = {}, 0
     for buffer in (buffer for buffer in model.state if buffer.space is space):
         state[buffer] = state_bytes
         state_bytes += round_up(buffer.nbytes, alignment)
-    plans = {
-        method: plan_memory(
-            method, {*state, *method.inputs, *method.outputs}, alignment, reuse, space
-        )
-        for method in model.methods
-    }
     needs = [Scratch(), *needs]
     scratch = Scratch(
         shared=round_up(max(need.shared for need in needs), alignment),
         per_thread=round_up(max(need.per_thread for need in needs), alignment),
     )
-    return Arena(alignment, state, state_bytes, plans, scratch)
+    empty = Arena(alignment, state, state_bytes, {}, scratch)
+    room = most[0] - empty.size(most[1]) if most else None
+    plans = {method: plan_method(method, empty, reuse, space, room) for method in model.methods}
+    return replace(empty, plans=plans)
+
+
+def plan_method(
+    method: Method, arena: Arena, reuse: bool, space: Space, most: int | None
+) -> MemoryPlan:
+    outside = {*arena.state, *method.inputs, *method.outputs}
+    return plan_memory(method, outside, arena.alignment, reuse, space, most)

@@ -8,8 +8,9 @@ most bytes that are live at once.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from itertools import accumulate, product
 
 from edgekern.graph.graph import Jump, Method
 from edgekern.graph.lifetimes import Lifetimes, may_share
@@ -46,8 +47,12 @@ def plan_memory(
     alignment: int,
     reuse: bool,
     space: Space = Space.MAIN,
+    most: int | None = None,
 ) -> MemoryPlan:
-    """`outside` has the variables whose memory is elsewhere. Without `reuse`, nothing is shared."""
+    """`outside` has the variables whose memory is elsewhere. Without `reuse`, nothing is shared.
+
+    With `most`, the first packing within so many bytes will do, and else any valid one.
+    """
     steps, spans = _spans(method)
     blocks = {
         base: Block([base], round_up(base.nbytes, alignment), first, last)
@@ -57,12 +62,8 @@ def plan_memory(
     if reuse:
         _share_in_place(steps, blocks)
     distinct = list(dict.fromkeys(blocks.values()))
-    if not reuse:
-        size = 0
-        for block in distinct:
-            block.offset, size = size, size + block.size
-        return MemoryPlan(distinct, size, steps)
-    return MemoryPlan(distinct, _place(distinct, len(steps)), steps)
+    size = _place(distinct, len(steps), most) if reuse else _side_by_side(distinct)
+    return MemoryPlan(distinct, size, steps)
 
 
 def _spans(method: Method) -> tuple[list[Node | None], dict[Tensor, tuple[int, int]]]:
@@ -118,42 +119,71 @@ _ORDERS: tuple[Callable[[Block], tuple[int, ...]], ...] = (
 )
 
 
-def _place(blocks: list[Block], steps: int) -> int:
-    live = [0] * steps
+def live_bytes(blocks: Iterable[Block], steps: int) -> list[int]:
+    """At each step."""
+    changes = [0] * (steps + 1)
     for block in blocks:
-        for step in range(block.first, block.last + 1):
-            live[step] += block.size
-    bound, best = max(live, default=0), None
-    for key in _ORDERS:
-        for limit in (None, bound):
-            offsets = _first_fit(sorted(blocks, key=key), steps, limit)
-            size = max((offset + block.size for block, offset in offsets.items()), default=0)
-            if best is None or size < best:
-                best = size
-                for block, offset in offsets.items():
-                    block.offset = offset
-            if best <= bound:
-                return best
-    return best or 0
+        changes[block.first] += block.size
+        changes[block.last + 1] -= block.size
+    return list(accumulate(changes[:-1]))
 
 
-def _first_fit(blocks: list[Block], steps: int, limit: int | None) -> dict[Block, int]:
+def _place(blocks: list[Block], steps: int, most: int | None) -> int:
+    bound, best = max(live_bytes(blocks, steps), default=0), _side_by_side(blocks)
+    if most is not None and bound > most:
+        return best
+    neighbours, ceiling = _neighbours(blocks), best if most is None else most
+    for key, limit in product(_ORDERS, (None, bound)):
+        offsets = _first_fit(sorted(blocks, key=key), neighbours, limit, ceiling)
+        if offsets is not None:
+            best = max((offset + block.size for block, offset in offsets.items()), default=0)
+            for block, offset in offsets.items():
+                block.offset = offset
+            if best <= bound or most is not None:
+                break
+            ceiling = best - 1
+    return best
+
+
+def _side_by_side(blocks: list[Block]) -> int:
+    size = 0
+    for block in blocks:
+        block.offset, size = size, size + block.size
+    return size
+
+
+def _neighbours(blocks: list[Block]) -> dict[Block, list[Block]]:
+    """For each block, the others that are live at one of its steps."""
+    neighbours: dict[Block, list[Block]] = {}
+    live: list[Block] = []
+    for block in sorted(blocks, key=lambda block: block.first):
+        neighbours[block] = [other for other in live if other.last >= block.first]
+        for other in neighbours[block]:
+            neighbours[other].append(block)
+        live = [*neighbours[block], block]
+    return neighbours
+
+
+def _first_fit(
+    blocks: list[Block], neighbours: dict[Block, list[Block]], limit: int | None, ceiling: int
+) -> dict[Block, int] | None:
     """With a limit, a block that cannot lie at 0 tries to end at the limit. In a chain of layers,
     inputs and outputs then take turns at the two ends, and the free bytes stay in one piece.
+
+    None if a block would end above the ceiling.
     """
-    offsets: dict[Block, int] = {}
-    taken: list[list[tuple[int, int]]] = [[] for _ in range(steps)]
+    spans: dict[Block, tuple[int, int]] = {}
     for block in blocks:
-        during = taken[block.first : block.last + 1]
-        others = sorted({span for spans in during for span in spans})
+        others = sorted([spans[other] for other in neighbours[block] if other in spans])
         offset = 0
         for start, end in others:
             if offset + block.size <= start:
                 break
-            offset = max(offset, end)
+            if end > offset:
+                offset = end
         if offset and limit and max(end for _, end in others) <= limit - block.size:
             offset = limit - block.size
-        offsets[block] = offset
-        for spans in during:
-            spans.append((offset, offset + block.size))
-    return offsets
+        if offset + block.size > ceiling:
+            return None
+        spans[block] = offset, offset + block.size
+    return {block: offset for block, (offset, _) in spans.items()}

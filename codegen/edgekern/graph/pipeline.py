@@ -30,6 +30,7 @@ from edgekern.graph.passes.schedule import schedule
 from edgekern.graph.passes.views import make_views
 from edgekern.graph.passes.winograd import use_winograd
 from edgekern.graph.setting import Setting
+from edgekern.graph.streaming.tiles import cut_into_tiles
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ PASSES = (
     Pass("dead_code", remove_dead_code),
     Pass("epilogues", fuse_epilogues),
     Pass("views", make_views),
+    Pass("tiles", cut_into_tiles, is_optional=False),
     Pass("block_products", block_products, is_optional=False),
     Pass("winograd", use_winograd),
     Pass("chains", form_chains),

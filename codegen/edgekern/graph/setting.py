@@ -28,6 +28,11 @@ class Setting:
     choices: Choices = field(default_factory=Choices)
     # What tuning measured on the target, by each step's key. Empty without a profile.
     step_seconds: Mapping[str, float] = field(default_factory=dict)
+    # For a model that streams: the most bytes of weights that one step should have.
+    tile_bytes: int | None = None
+
+    def fits_a_tile(self, weight_bytes: int) -> bool:
+        return self.tile_bytes is None or weight_bytes <= self.tile_bytes
 
     def schema(self, operator: str) -> FunctionSchema | None:
         """Of an operator such as "aten::add.out", whether or not a library has a kernel for it."""

@@ -16,6 +16,7 @@ from edgekern.graph.windowed.alternatives import chosen_plan
 from edgekern.graph.windowed.chain import Chain
 from edgekern.graph.windowed.choice import best_plan, chain_cost
 from edgekern.graph.windowed.nodes import Pool, Pooling, Windowed
+from edgekern.graph.windowed.plan import FLOAT_BYTES
 
 _MOST_STAGES = 12
 # Tuning may join two layers whose chain is estimated to cost up to this much of their own costs.
@@ -52,14 +53,17 @@ def _has_rows(node: Windowed) -> bool:
     return not is_adaptive and node.geometry.batch == 1 and node.geometry.x.output > 1
 
 
-def _cheapest_cut(line: Sequence[Windowed], target: Target) -> Iterator[Sequence[Windowed]]:
+def _cheapest_cut(line: Sequence[Windowed], setting: Setting) -> Iterator[Sequence[Windowed]]:
+    target = setting.target
     by_rows = [best_plan(node, target, by_rows=True) for node in line]
     # For each beginning of the line: its least cost, and where its last piece then starts.
     best = [(0.0, 0)]
     for end, node in enumerate(line, 1):
         options = [(best[-1][0] + chain_cost([best_plan(node, target)]), end - 1)]
         for start in range(max(end - _MOST_STAGES, 0), end - 1):
-            options.append((best[start][0] + chain_cost(by_rows[start:end]), start))
+            plans = by_rows[start:end]
+            if setting.fits_a_tile(FLOAT_BYTES * sum(plan.weight_floats for plan in plans)):
+                options.append((best[start][0] + chain_cost(plans), start))
         best.append(min(options))
     end = len(line)
     while end:
@@ -69,7 +73,7 @@ def _cheapest_cut(line: Sequence[Windowed], target: Target) -> Iterator[Sequence
 
 def _chosen_cut(line: Sequence[Windowed], setting: Setting) -> Iterator[Sequence[Windowed]]:
     """A profile may cut a chain of the cheapest cut, or join two layers that are alone in it."""
-    pieces = list(_cheapest_cut(line, setting.target))
+    pieces = list(_cheapest_cut(line, setting))
     while pieces:
         layers = pieces.pop()
         if len(layers) > 1:

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from edgekern.graph.graph import Graph
 from edgekern.graph.setting import Setting
-from edgekern.graph.windowed import choice
-from edgekern.graph.windowed.alternatives import chosen_plan
+from edgekern.graph.windowed.alternatives import allowed_plans, chosen_plan
 from edgekern.graph.windowed.nodes import Convolution
 from edgekern.graph.windowed.winograd import Winograd
 
@@ -16,7 +15,7 @@ from edgekern.graph.windowed.winograd import Winograd
 def use_winograd(graph: Graph, setting: Setting) -> None:
     for node in graph.nodes:
         if isinstance(node, Convolution):
-            plans = choice.convolution_plans(node.geometry, setting.target, by_rows=False)
+            plans = allowed_plans(node, setting, by_rows=False)
             if any(isinstance(plan, Winograd) for plan in plans):
                 plan = chosen_plan(node, setting)
                 # Only the default of the other methods leaves the layer free to join a chain.

@@ -38,6 +38,17 @@ def constants_of(model: Model) -> list[Tensor]:
     return [base for base in bases if base.data is not None]
 
 
+def digest_of(constant: Tensor) -> bytes:
+    assert constant.data is not None
+    return hashlib.sha256(stored_bytes(constant.data, constant.order).data).digest()
+
+
+def resident_bytes(model: Model, space: Space, alignment: int) -> int:
+    """The length of `Image.resident[space]`."""
+    sizes = {digest_of(each): each.nbytes for each in constants_of(model) if each.space is space}
+    return sum(round_up(size, alignment) for size in sizes.values())
+
+
 def lay_out(model: Model, alignment: int) -> Image:
     data = bytearray()
 
@@ -50,7 +61,7 @@ def lay_out(model: Model, alignment: int) -> Image:
             data.extend(bytes(round_up(len(data), alignment) - len(data)))
         return known[digest]
 
-    constants, offsets, resident = constants_of(model), {}, {}
+    constants, offsets, resident = constants_of(model), {}, dict[Space, range]()
     for space in Space:
         begin, known = len(data), dict[bytes, int]()
         for constant in constants:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgekern.graph.node import Node
-from edgekern.graph.values import Tensor
+from edgekern.graph.values import Tensor, Window
 
 
 @dataclass(eq=False, kw_only=True)
@@ -58,3 +58,8 @@ class Wait(Node):
     @property
     def kernel(self) -> str:
         return "wait for transfer"
+
+
+def arrived(tensor: Tensor, buffer: Tensor) -> Tensor:
+    """A wait's output: the tensor as it lies in a buffer that holds all of its base."""
+    return replace(tensor, data=None, window=Window(buffer, tensor.offset, tensor.strides))

@@ -20,12 +20,21 @@ def chosen_plan(node: Windowed, setting: Setting, *, by_rows: bool = False) -> P
     """With `by_rows`, for a stage of a chain."""
     if not isinstance(node, Convolution):
         return choice.best_plan(node, setting.target, by_rows=by_rows)
-    plans = choice.convolution_plans(node.geometry, setting.target, by_rows=by_rows)
-    if "winograd" in setting.disabled:
-        plans = tuple(plan for plan in plans if not isinstance(plan, Winograd))
+    plans = allowed_plans(node, setting, by_rows=by_rows)
     key = f"{'chained ' * by_rows}convolution {node.geometry.summary}"
     is_split = setting.choices.threads > 1 and not by_rows
     return setting.choices.pick(key, [node], plans[0], lambda: _named(plans, is_split))
+
+
+def allowed_plans(node: Convolution, setting: Setting, *, by_rows: bool) -> list[Plan]:
+    """The best first."""
+
+    def allows_winograd(plan: Plan) -> bool:
+        fits = setting.fits_a_tile(plan.weight_floats * FLOAT_BYTES)
+        return fits and "winograd" not in setting.disabled
+
+    plans = choice.convolution_plans(node.geometry, setting.target, by_rows=by_rows)
+    return [plan for plan in plans if not isinstance(plan, Winograd) or allows_winograd(plan)]
 
 
 def _named(plans: Sequence[Plan], is_split: bool) -> dict[str, Plan]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -32,6 +33,8 @@ class Chain(Node):
         return list(dict.fromkeys(value for value in values if value not in inner))
 
     def replace_reads(self, substitute: Callable[[Value], Value]) -> None:
+        # A copy of this node shares its stages until now.
+        self.stages = tuple(map(copy, self.stages))
         for stage in self.stages:
             stage.replace_reads(substitute)
 
