@@ -204,6 +204,11 @@ class Print(Op):
     prefix: str
     as_hex: bool = False
 
+    def labelled(self) -> Iterator[tuple[str, Value]]:
+        """Each operand, after the text that comes before its elements."""
+        for number, value in enumerate(self.operands):
+            yield self.prefix + (f"(operand {number}) " if len(self.operands) > 1 else ""), value
+
 
 @dataclass(eq=False)
 class Function:

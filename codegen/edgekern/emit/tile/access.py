@@ -5,26 +5,18 @@ from __future__ import annotations
 from edgekern.emit.tile import spelling
 from edgekern.emit.tile.context import Context
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Uniform
-from edgekern.emit.tile.interface import Site
 from edgekern.emit.tile.row import Row, Stretch
-from edgekern.ir import ops
+from edgekern.emit.tile.sites import access_site
 from edgekern.ir.ops import Op
-from edgekern.ir.types import DType, Pointer
-
-
-def element_of(op: Op) -> DType:
-    """What a memory operation moves."""
-    pointer = op.operands[0].type.element
-    assert isinstance(pointer, Pointer)
-    return pointer.element
+from edgekern.ir.passes.rewrite import element_of
+from edgekern.ir.types import DType
 
 
 def check_bounds(context: Context, row: Row, op: Op, addresses: str, mask: str) -> None:
     if not context.checked:
         return
-    verb = {ops.Load: "load", ops.Store: "store"}.get(type(op), "atomic")
-    origins = context.placement.aliasing.origins(op.operands[0])
-    fault = context.fault(Site(f"out-of-bounds {verb}", op.location, True, origins))
+    site = access_site(op, context.placement.aliasing)
+    fault, origins = context.sites.fault(site), site.parameters
     test = f"in_bounds<{spelling.format_of(element_of(op))}>"
     arguments = f"program, {{{', '.join(map(str, sorted(origins)))}}}, {addresses}, {mask}"
     row.body.do(f"if (!{test}({arguments})) return {fault};", op.location)

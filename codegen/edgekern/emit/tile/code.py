@@ -29,6 +29,7 @@ class Line:
     type: str = "auto"
     # For a compound statement, whose head is `text`.
     body: Code | None = None
+    closing: str = "}"
 
 
 class Names:
@@ -84,6 +85,11 @@ class Code:
         """Adds `head { ... }`, and gives its inside."""
         body = body or Code(self.names)
         self.lines.append(Line(head, location, body=body))
+        return body
+
+    def open_lambda(self, name: str, parameters: str, location: Location | None) -> Code:
+        body = self.open(f"const auto {name} = [&]({parameters})", location)
+        self.lines[-1].closing = "};"
         return body
 
     def count_up(self, hint: str, count: int) -> tuple[str, Code]:
@@ -145,7 +151,7 @@ class Code:
             if line.body:
                 yield indent + f"{line.text} {{".lstrip(), line.location
                 yield from line.body._rows(depth + 1)
-                yield f"{indent}}}", None
+                yield indent + line.closing, None
             elif line.name:
                 yield f"{indent}const {line.type} {line.name} = {line.text};", line.location
             else:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.frame import Buffer, Frame
-from edgekern.emit.tile.interface import Site
 from edgekern.emit.tile.placement import Placement
 from edgekern.emit.tile.schedule import Schedule
+from edgekern.emit.tile.sites import Sites
 from edgekern.ir.ops import Value
 
 # One position for each axis: a C++ expression, or LANES for the axis that a vector runs along.
@@ -37,16 +37,10 @@ class Context:
     tails: dict[Value, Tail] = field(default_factory=dict)
     # The scalars that have been written so far.
     scalars: dict[Value, Uniform] = field(default_factory=dict)
-    sites: list[Site] = field(default_factory=list)
+    sites: Sites = field(default_factory=Sites)
 
     def buffer(self, value: Value) -> str:
         return self.buffer_names[self.frame.buffers[value]]
-
-    def fault(self, site: Site) -> int:
-        """The number that a program returns when it fails there."""
-        if site not in self.sites:
-            self.sites.append(site)
-        return self.sites.index(site) + 1
 
 
 def locate(shape: tuple[int, ...], index: Index) -> tuple[str, int]:

@@ -16,6 +16,7 @@ from edgekern.emit.tile.schedule import Nest, simple_combiner
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Value
+from edgekern.ir.passes.rewrite import element_of
 from edgekern.ir.types import DType
 
 # In lines. A longer loop is not worth a copy for where its masks fail, and gains nothing from
@@ -220,7 +221,7 @@ class _NestWriter:
                 pointer, values = (elements.at(v, self._index) for v in op.operands[:2])
                 statement = access.store(self._context, row, op, pointer, values, mask)
                 effects.append((statement, op.location))
-                size = access.element_of(op).itemsize
+                size = element_of(op).itemsize
                 if isinstance(pointer, Linear) and pointer.step.constant == size:
                     loop.targets.append((pointer.base.text, size))
         for statement, location in effects:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from edgekern.emit.tile import access, spelling
 from edgekern.emit.tile.code import Code
 from edgekern.emit.tile.context import Context, Index, locate, plus
+from edgekern.emit.tile.control import declare_scalar
 from edgekern.emit.tile.elements import Elements
 from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.interface import Site
@@ -16,6 +17,7 @@ from edgekern.emit.tile.row import Row
 from edgekern.ir import ops
 from edgekern.ir.opcodes import AtomicKind, Opcode
 from edgekern.ir.ops import Block, Op, Value
+from edgekern.ir.passes.rewrite import element_of
 
 
 def write_scalar(context: Context, op: Op, code: Code) -> None:
@@ -79,19 +81,18 @@ def _target(context: Context, value: Value, index: Index) -> str:
     return f"{context.buffer(value)}[{locate(value.type.shape, index)[0]}]"
 
 
-def declare_results(context: Context, op: Op, code: Code) -> None:
+def _declare_results(context: Context, op: Op, code: Code) -> None:
     for value in op.results:
         if not value.type.shape:
-            name = code.variable(spelling.held_type(value.type.element), "{}", value.name)
-            context.scalars[value] = Uniform(name)
+            declare_scalar(context.scalars, value, code, "{}")
 
 
 def write_access(context: Context, op: Op, code: Code) -> None:
     """A scalar store, or atomics, one element at a time."""
-    declare_results(context, op, code)
+    _declare_results(context, op, code)
     index, code = _each_element(op.operands[0].type.shape, code)
     address, value, *rest = _operands(context, op.operands, index, code)
-    element = access.element_of(op)
+    element = element_of(op)
     format_ = spelling.format_of(element)
     mask = rest[0] if rest and not isinstance(op, ops.CompareAndSwap) else "kTrue"
     access.check_bounds(context, Row(code, code), op, address, mask)
@@ -112,19 +113,19 @@ def write_access(context: Context, op: Op, code: Code) -> None:
 def write_assert(context: Context, op: ops.Assert, code: Code) -> None:
     index, code = _each_element(op.operands[0].type.shape, code)
     (holds,) = _operands(context, op.operands, index, code)
-    code.do(f"if (!{holds}) return {context.fault(Site(op.message, op.location))};", op.location)
+    fault = context.sites.fault(Site(op.message, op.location))
+    code.do(f"if (!{holds}) return {fault};", op.location)
 
 
 def write_print(context: Context, op: ops.Print, code: Code) -> None:
     if not op.operands:
         code.do(f"print(program, {{}}, {spelling.string_literal(op.prefix)});", op.location)
-    for number, value in enumerate(op.operands):
-        label = f"(operand {number}) " if len(op.operands) > 1 else ""
+    for prefix, value in op.labelled():
         index, inside = _each_element(value.type.shape, code)
         (text,) = _operands(context, [value], index, inside)
         function = f"print<{spelling.format_of(value.type.element)}, {str(op.as_hex).lower()}>"
-        prefix = spelling.string_literal(op.prefix + label)
-        inside.do(f"{function}(program, {{{', '.join(index)}}}, {prefix}, {text});", op.location)
+        arguments = f"{{{', '.join(index)}}}, {spelling.string_literal(prefix)}, {text}"
+        inside.do(f"{function}(program, {arguments});", op.location)
 
 
 def write_fold(
@@ -134,7 +135,7 @@ def write_fold(
     write_block: Callable[[Block, Code], None],
 ) -> None:
     """A scan, or a reduction with any combining function, one element at a time."""
-    declare_results(context, op, code)
+    _declare_results(context, op, code)
     shape, block = op.operands[0].type.shape, op.blocks[0]
     others, line = _each_element(shape[: op.axis] + shape[op.axis + 1 :], code.open(""))
     types = [spelling.held_type(value.type.element) for value in op.results]

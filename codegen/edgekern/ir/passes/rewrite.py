@@ -15,6 +15,7 @@ VIEWS = (ops.Broadcast, ops.Reshape, ops.Permute, ops.Join, ops.Split)
 # These depend on nothing but their operands, and do nothing else.
 PURE = (ops.Constant, ops.Arange, ops.ProgramId, ops.NumPrograms, ops.Elementwise, *VIEWS)
 WRITES = (ops.Store, ops.Atomic, ops.CompareAndSwap)
+ACCESSES = (ops.Load, *WRITES)
 # Across one of these, another program may have written anywhere.
 BARRIERS = (ops.Atomic, ops.CompareAndSwap, ops.Fence)
 
@@ -58,6 +59,20 @@ def is_zero(value: Value, defined_by: Mapping[Value, Op]) -> bool:
     scalar = scalar_behind(value, defined_by)
     op = defined_by.get(scalar) if scalar else None
     return isinstance(op, ops.Constant) and op.value == 0
+
+
+def element_of(op: Op) -> DType:
+    """What a memory operation moves."""
+    pointer = op.operands[0].type.element
+    assert isinstance(pointer, Pointer)
+    return pointer.element
+
+
+def mask_of(op: Op) -> Value | None:
+    """What turns the elements of a memory operation off, if anything does."""
+    if isinstance(op, ops.CompareAndSwap) or len(op.operands) < 3:
+        return None
+    return op.operands[1 if isinstance(op, ops.Load) else 2]
 
 
 def carried_block(loop: ops.For | ops.While) -> tuple[Block, int]:

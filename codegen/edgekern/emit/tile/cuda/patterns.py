@@ -1,0 +1,229 @@
+"""How the integers, masks and addresses of a tile vary, and what they are multiples of.
+
+That decides how wide an access can be. As in Triton, offsets of 32 bits or more are taken not to
+wrap within one tile, and what is divided is taken not to be negative unless the kernel subtracts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from edgekern.emit.tile.cuda.layouts import bit_count, operand_bits
+from edgekern.ir import ops
+from edgekern.ir.numbers import represent
+from edgekern.ir.opcodes import Opcode
+from edgekern.ir.ops import Block, Op, Value
+from edgekern.ir.passes.rewrite import carried_block
+from edgekern.ir.types import DType, Pointer
+
+_LARGEST_ALIGNMENT = 1 << 30
+
+
+def _alignment(number: int) -> int:
+    return min(number & -number or _LARGEST_ALIGNMENT, _LARGEST_ALIGNMENT)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """An element is a multiple of `alignment`, plus the known steps of its index's set bits."""
+
+    # What setting each bit of the index adds, or None if that varies. For an address, in bytes.
+    steps: tuple[int | None, ...] = ()
+    alignment: int = 1
+    # The value of every element, if it is known.
+    constant: int | None = None
+    may_be_negative: bool = False
+
+    @staticmethod
+    def known(number: int, size: int = 0) -> Pattern:
+        return Pattern((0,) * size, _alignment(number), number, number < 0)
+
+    @property
+    def divisor(self) -> int:
+        """Of every element."""
+        return self.keeping(()).alignment
+
+    def keeping(self, bits: Collection[int]) -> Pattern:
+        """Forgets the steps of all other bits."""
+        lost = [_alignment(step) for bit, step in enumerate(self.steps) if step and bit not in bits]
+        steps = tuple(step if bit in bits else None for bit, step in enumerate(self.steps))
+        return Pattern(steps, min([self.alignment, *lost]), None, self.may_be_negative)
+
+    def scaled(self, factor: int) -> Pattern:
+        steps = tuple(step and step * factor for step in self.steps)
+        alignment = _alignment(self.alignment * factor)
+        return Pattern(steps, alignment, None, self.may_be_negative or factor < 0)
+
+
+Patterns = dict[Value, Pattern]
+
+
+def find_patterns(body: Block, promised: Mapping[Value, Pattern]) -> Patterns:
+    """`promised` says what is known of some of the kernel's parameters."""
+    patterns = {param: promised.get(param, Pattern()) for param in body.params}
+    _visit(body, patterns)
+    return patterns
+
+
+def _visit(block: Block, patterns: Patterns) -> None:
+    for op in block.ops:
+        operands = [patterns[value] for value in op.operands]
+        if isinstance(op, ops.For | ops.While):
+            found = _loop(op, operands, patterns)
+        elif isinstance(op, ops.If):
+            for branch in op.blocks:
+                _visit(branch, patterns)
+            pairs = zip(*(branch.yields for branch in op.blocks), strict=True)
+            found = [_either(patterns[a], patterns[b]) for a, b in pairs]
+        else:
+            for combiner in op.blocks:
+                patterns.update(dict.fromkeys(combiner.params, Pattern()))
+                _visit(combiner, patterns)
+            found = [_result(op, value, operands) for value in op.results]
+        patterns.update(zip(op.results, found, strict=True))
+
+
+def _loop(op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns) -> list[Pattern]:
+    body, skipped = carried_block(op)
+    if skipped:
+        patterns[body.params[0]] = _sum(operands[0], operands[2])
+    carried = operands[skipped:]
+    while True:
+        for block in op.blocks:
+            patterns.update(zip(block.params[::-1], carried[::-1], strict=False))
+            _visit(block, patterns)
+        wider = [_either(old, patterns[new]) for old, new in zip(carried, body.yields, strict=True)]
+        if wider == carried:
+            return carried
+        carried = wider
+
+
+def _result(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
+    size = bit_count(result)
+    match op:
+        case ops.Constant() if _is_whole(result):
+            return Pattern.known(int(op.value))
+        case ops.Arange():
+            steps = tuple(1 << bit for bit in range(size))
+            return Pattern(steps, _alignment(op.start), None, op.start < 0)
+        case ops.Broadcast() | ops.Reshape() | ops.Permute():
+            moved = dict(zip(operand_bits(op, result), operands[0].steps, strict=True))
+            return replace(operands[0], steps=tuple(moved.get(bit, 0) for bit in range(size)))
+        case ops.Elementwise():
+            return _elementwise(op, operands)
+        case ops.Load():
+            return replace(_unknown(operands), may_be_negative=False)
+    return Pattern((None,) * size)
+
+
+def _is_whole(value: Value) -> bool:
+    """Whether it is an address or an integer that is wide enough to be an offset."""
+    element = value.type.element
+    return isinstance(element, Pointer) or (element.is_integer and element.bits >= 32)
+
+
+def _elementwise(op: ops.Elementwise, operands: list[Pattern]) -> Pattern:
+    element, a, b = op.result.type.element, operands[0], operands[-1]
+    if op.opcode is Opcode.SELECT and _is_whole(op.result):
+        return _either(operands[1], b).keeping(_still([a]))
+    if not all(map(_is_whole, op.operands)):
+        return _unknown(operands)
+    if op.opcode in (Opcode.LT, Opcode.GE):
+        return _same_in_runs(a, b)
+    if op.opcode in (Opcode.GT, Opcode.LE):
+        return _same_in_runs(b, a)
+    if not _is_whole(op.result):
+        return _unknown(operands)
+    if isinstance(element, DType) and (folded := _folded(op.opcode, a, b)) is not None:
+        return Pattern.known(int(represent(folded, element)), len(a.steps))
+    if isinstance(element, Pointer) and op.opcode is Opcode.ADD_POINTER:
+        return _sum(a, b.scaled(element.element.itemsize))
+    return _arithmetic(op.opcode, a, b)
+
+
+def _folded(opcode: Opcode, a: Pattern, b: Pattern) -> int | None:
+    if a.constant is None or b.constant is None:
+        return None
+    x, y = a.constant, b.constant
+    return {Opcode.CAST: x, Opcode.ADD: x + y, Opcode.SUB: x - y, Opcode.MUL: x * y}.get(opcode)
+
+
+def _arithmetic(opcode: Opcode, a: Pattern, b: Pattern) -> Pattern:
+    unknown = _unknown([a, b])
+    match opcode:
+        case Opcode.CAST:
+            return a
+        case Opcode.ADD:
+            return _sum(a, b)
+        case Opcode.SUB:
+            return _sum(a, b.scaled(-1))
+        case Opcode.NEG:
+            return a.scaled(-1)
+        case Opcode.MUL if b.constant is not None:
+            return a.scaled(b.constant)
+        case Opcode.MUL if a.constant is not None:
+            return b.scaled(a.constant)
+        case Opcode.MUL:
+            return replace(unknown, alignment=_alignment(a.divisor * b.divisor))
+        case Opcode.SHL if b.constant is not None and 0 <= b.constant < 31:
+            return a.scaled(1 << b.constant)
+        case Opcode.AND:
+            return replace(unknown, alignment=max(a.divisor, b.divisor))
+        case Opcode.MIN | Opcode.MAX | Opcode.OR | Opcode.XOR:
+            return replace(unknown, alignment=min(a.divisor, b.divisor))
+        case Opcode.DIV if not a.may_be_negative:
+            return _same_in_runs(a, b)
+        case Opcode.REM if not a.may_be_negative:
+            length, within = _runs(a, b)
+            kept = a.keeping([*within, *_still([a])])
+            return replace(kept, alignment=length).keeping(_still([b]))
+    return unknown
+
+
+def _still(patterns: Sequence[Pattern]) -> list[int]:
+    """The bits that change none of them."""
+    columns = zip(*(pattern.steps for pattern in patterns), strict=True)
+    return [bit for bit, steps in enumerate(columns) if all(step == 0 for step in steps)]
+
+
+def _flat(bits: Iterable[int], size: int) -> tuple[int | None, ...]:
+    return tuple(map(dict.fromkeys(bits, 0).get, range(size)))
+
+
+def _unknown(operands: Sequence[Pattern]) -> Pattern:
+    negative = any(each.may_be_negative for each in operands)
+    return Pattern(_flat(_still(operands), len(operands[0].steps)), may_be_negative=negative)
+
+
+def _sum(a: Pattern, b: Pattern) -> Pattern:
+    pairs = list(zip(a.steps, b.steps, strict=True))
+    steps = tuple(None if x is None or y is None else x + y for x, y in pairs)
+    known = [bit for bit, step in enumerate(steps) if step is not None]
+    alignment = min(a.keeping(known).alignment, b.keeping(known).alignment)
+    return Pattern(steps, alignment, None, a.may_be_negative or b.may_be_negative)
+
+
+def _either(a: Pattern, b: Pattern) -> Pattern:
+    if a == b:
+        return a
+    agreed = [bit for bit, step in enumerate(a.steps) if step == b.steps[bit]]
+    a, b = a.keeping(agreed), b.keeping(agreed)
+    negative = a.may_be_negative or b.may_be_negative
+    return Pattern(a.steps, min(a.alignment, b.alignment), None, negative)
+
+
+def _runs(rising: Pattern, limit: Pattern) -> tuple[int, list[int]]:
+    """A length that divides `limit`, and the bits that never take `rising` past a multiple."""
+    length = min(rising.alignment, limit.divisor)
+    while True:
+        small = {bit: step for bit, step in enumerate(rising.steps) if step and 0 < step < length}
+        if sum(small.values()) < length <= rising.keeping(small).alignment:
+            return length, list(small)
+        length //= 2
+
+
+def _same_in_runs(rising: Pattern, limit: Pattern) -> Pattern:
+    """Of `rising < limit`, and of `rising // limit`."""
+    still = {*_runs(rising, limit)[1], *_still([rising])}.intersection(_still([limit]))
+    return Pattern(_flat(still, len(rising.steps)))
