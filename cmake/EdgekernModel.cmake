@@ -23,8 +23,6 @@ function(edgekern_add_model name)
   if(DEFINED arg_MEMORY_BUDGET)
     list(APPEND words "--memory-budget=${arg_MEMORY_BUDGET}")
   endif()
-  list(TRANSFORM arg_SET PREPEND "--set=")
-  list(APPEND words ${arg_SET})
 
   # Only the generator knows what the model needs, and it has not run yet.
   set(needs REGISTRY BUILTIN)

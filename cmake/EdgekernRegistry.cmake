@@ -7,9 +7,11 @@ include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
 # Ninja understands a depfile's absolute paths, whatever version the project asks for.
 cmake_policy(SET CMP0116 NEW)
 
+set(EDGEKERN_SET "" CACHE STRING "NAME=VALUE options for every registry and model, over their own SET")
+
 function(edgekern_add_registry name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "LOADABLE" "RUNTIME;ATEN_YAML"
-                        "YAML;SOURCES;MODELS;OPS;SELECTION;PROVIDED;DEVICES")
+                        "YAML;SOURCES;MODELS;OPS;SELECTION;PROVIDED;DEVICES;SET")
   if(NOT DEFINED arg_RUNTIME)
     set(arg_RUNTIME edgekern)
   endif()
@@ -87,12 +89,19 @@ endfunction()
 # The generator writes only what changed, so the stamp, and not its files, says when it last ran.
 function(_edgekern_generate dir what command inputs outputs)
   set(stamp "${dir}/generated.stamp")
+  set(settings ${arg_SET} ${EDGEKERN_SET})
+  list(TRANSFORM settings PREPEND "--set=")
+  # The depfile names the configuration that was read, but cannot name one that is added later.
+  _edgekern_escape_glob("${CMAKE_CURRENT_SOURCE_DIR}" here)
+  _edgekern_escape_glob("${CMAKE_SOURCE_DIR}" top)
+  file(GLOB configurations CONFIGURE_DEPENDS "${here}/edgekern.toml" "${top}/edgekern.toml")
   add_custom_command(
     OUTPUT "${stamp}"
     BYPRODUCTS ${outputs}
-    COMMAND ${command} "--output=${dir}" "--depfile=${stamp}.d"
+    COMMAND ${command} ${settings} "--output=${dir}" "--depfile=${stamp}.d"
     COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-    DEPENDS ${inputs}
+    DEPENDS ${inputs} ${configurations}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     DEPFILE "${stamp}.d"
     COMMENT "Generating ${what}"
     VERBATIM)

@@ -6,11 +6,11 @@ import argparse
 
 from edgekern._files import write_changed
 from edgekern._report import Report
+from edgekern.cli.depfiles import write_depfile
 from edgekern.cli.job import job_from
 from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.standalone import standalone_files
-from edgekern.emit.depfile import depfile
 from edgekern.errors import CppCompileError, InvalidCxxCompiler, Location
 from edgekern.graph.crossing import runs_on_host
 
@@ -21,9 +21,8 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         _warn_of_cpu_steps(compiled, report)
         files = standalone_files(compiled) if arguments.standalone else compiled.files
         write_changed(arguments.output, files)
-        if path := arguments.depfile:
-            rule = depfile(path.parent / path.stem, compiled.dependencies)
-            write_changed(path.parent, {path.name: rule})
+        if arguments.depfile:
+            write_depfile(arguments.depfile, compiled.dependencies)
         if path := arguments.report:
             write_changed(path.parent, {path.name: _page(compiled, report, progress)})
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from edgekern._files import write_changed
 from edgekern._plan import make_plan, prove_coverage, select
 from edgekern._report import Report
+from edgekern.cli.depfiles import write_depfile
 from edgekern.cli.request import request_from
 from edgekern.declarations.library import BUILTIN
-from edgekern.emit.depfile import depfile
 from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
@@ -32,6 +32,5 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     files = registry_files(python.routes, name, runtime, request.is_selective, has_builtin)
     files |= {f"{name}/{path}": text for path, text in python.files.items()}
     write_changed(arguments.output, files)
-    if path := arguments.depfile:
-        inputs = [*map(Path, request.files), *python.dependencies]
-        write_changed(path.parent, {path.name: depfile(path.parent / path.stem, inputs)})
+    if arguments.depfile:
+        write_depfile(arguments.depfile, [*map(Path, request.files), *python.dependencies])

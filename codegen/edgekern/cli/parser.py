@@ -94,7 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
     running.add_argument("--method", help="default: forward, or the only one")
     running.add_argument("--inputs", metavar="I.npz", help="default: seeded random values")
     running.add_argument("--outputs", metavar="O.npz", type=Path, help="write the outputs here")
-    running.add_argument("--threads", metavar="N", type=_count, default=1)
+    _add_option_flag(running, "threads", "N", "how many share the work (default: 1)")
     running.add_argument(
         "--repeat", metavar="N", type=_count, help="timed runs (default: about 0.2 s of them)"
     )

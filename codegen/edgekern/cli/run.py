@@ -31,15 +31,11 @@ from edgekern.graph.graph import Method, Model
 from edgekern.graph.printer import describe
 from edgekern.graph.view import View
 
-_MOST_THREADS = 1024
-
 
 def run(arguments: argparse.Namespace, report: Report) -> None:
     job = job_from(arguments, report, is_observed=arguments.profile or arguments.compare)
     job = for_this_card(job)
-    if arguments.threads > _MOST_THREADS:
-        raise EdgekernError(f"--threads is {arguments.threads}, but the most is {_MOST_THREADS}")
-    is_emulated = bool(launcher(job.target))
+    threads, is_emulated = job.options.threads, bool(launcher(job.target))
     with Progress() as progress:
         compiled = compile_model(job, report, progress)
         method = _method(compiled.model, arguments.method)
@@ -50,14 +46,14 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
         # An emulator's times say nothing about the target, but a board counts its instructions.
         repeat = int(bool(job.target.board)) if is_emulated else arguments.repeat or AUTOMATIC
         mode = Mode.PROFILE if arguments.profile else Mode.PLAIN
-        reply = execute(built, [call], threads=arguments.threads, repeat=repeat, mode=mode)
+        reply = execute(built, [call], threads=threads, repeat=repeat, mode=mode)
         if arguments.outputs:
             write_outputs(arguments.outputs, reply.outputs[0])
-        figures = _figures(built, method, reply, arguments.threads)
+        figures = _figures(built, method, reply, threads)
         if arguments.profile:
             figures["steps"] = list(_profile(built, method, reply))
         if arguments.compare:
-            differences = compare_steps(built, call, arguments.threads, progress)
+            differences = compare_steps(built, call, threads, progress)
             figures["comparison"] = _comparison(differences, job.model, report)
     print(json.dumps(figures, indent=2) if arguments.json else "\n".join(summary(figures)))
 

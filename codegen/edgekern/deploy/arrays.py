@@ -70,9 +70,7 @@ def write_outputs(path: Path, outputs: Sequence[Any]) -> None:
 
     def stored(output: Any) -> Array:
         array = np.array(() if output is None else output, order="C")
-        return (
-            array.astype(np.float32) if array.dtype == NUMPY_DTYPES[ScalarType.BFloat16] else array
-        )
+        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
     buffer = io.BytesIO()
     np.savez(buffer, *map(stored, outputs))

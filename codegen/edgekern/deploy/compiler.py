@@ -28,6 +28,7 @@ from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
 from edgekern.errors import Diagnostic, EdgekernError
 from edgekern.graph.arena import Arena, plan_arena
+from edgekern.graph.data_dependence import refuse_data_dependence
 from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
 from edgekern.graph.graph import Model
 from edgekern.graph.importer import import_model, with_number_inputs
@@ -233,6 +234,7 @@ def _optimised(
     """With `Compiled.numbers`."""
     data_files = [read_data(path) for path in dict.fromkeys(job.data_files)]
     model = import_model(plan.programs[0], data_files, plan.decisions, setting)
+    refuse_data_dependence(model, job.options)
     outputs = (value for node in model.nodes() for value in node.outputs)
     numbers = {value: n for n, value in enumerate(outputs) if isinstance(value, Tensor)}
     optimise(model, setting, progress, _dumper(job.options))

@@ -8,23 +8,14 @@ from enum import Enum
 from math import prod
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
+from edgekern.graph.numpy_dtypes import NUMPY_DTYPES as NUMPY_DTYPES
+from edgekern.graph.numpy_dtypes import scalar_type_of
 from edgekern.model import ScalarType
 
 Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = np.ndarray[Any, Any]
-
-NUMPY_DTYPES: dict[ScalarType, np.dtype[Any]] = {
-    ScalarType.parse(np.dtype(kind).name): np.dtype(kind)
-    for kind in (
-        *(np.bool_, np.uint8, np.int8, np.int16, np.int32, np.int64),
-        *(np.uint16, np.uint32, np.uint64, np.complex64, np.complex128),
-        *(np.float16, ml_dtypes.bfloat16, np.float32, np.float64),
-    )
-}
-_SCALAR_TYPES = {kind: dtype for dtype, kind in NUMPY_DTYPES.items()}
 
 
 class Space(Enum):
@@ -72,7 +63,8 @@ class Tensor:
 
     @classmethod
     def constant(cls, name: str, data: Array) -> Tensor:
-        return cls(name, _SCALAR_TYPES[data.dtype], data.shape, tuple(range(data.ndim)), data=data)
+        order = tuple(range(data.ndim))
+        return cls(name, scalar_type_of(data.dtype), data.shape, order, data=data)
 
     @property
     def rank(self) -> int:

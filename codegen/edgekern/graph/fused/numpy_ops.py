@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from edgekern.graph.values import NUMPY_DTYPES, Array
-from edgekern.host.dtypes import ELEMENTS
+from edgekern.graph.numpy_dtypes import NumpyDtypes
+from edgekern.graph.values import Array
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType
 
-NUMPY_ELEMENTS = {element: NUMPY_DTYPES[dtype] for dtype, element in ELEMENTS.items()}
+NUMPY_ELEMENTS = NumpyDtypes({element: element.name.lower() for element in DType})
 
 
 def _divide(a: Array, b: Array) -> Any:
