@@ -43,13 +43,19 @@ def take_included(tree: Path, sources: Sequence[str]) -> list[str]:
 
     Ninja goes by times, and would keep an object whose source was replaced by an older file.
     """
+    tree = tree.resolve()
     command = (find_tool("ninja"), "-C", str(tree), "-t", "deps")
     listing = os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout)
     own, found = {Path(source).resolve() for source in sources}, set(sources)
     for block in filter(str.strip, listing.split("\n\n")):
         head, *lines = block.splitlines()
-        read = [tree / line.removeprefix("    ") for line in lines]
+        read = [_located(tree, line.removeprefix("    ")) for line in lines]
         if read and read[0].resolve() in own:
             (tree / head.rpartition(": #deps")[0]).unlink(missing_ok=True)
             found.update(str(path) for path in read if not path.is_relative_to(tree))
     return sorted(found)
+
+
+def _located(tree: Path, name: str) -> Path:
+    """ccache can make a path relative. Links stay, since they may be pointed elsewhere later."""
+    return Path(os.path.normpath(tree / name))
