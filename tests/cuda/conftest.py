@@ -4,9 +4,9 @@ from support.gpu import Device
 
 
 @pytest.fixture(scope="session")
-def session_gpu(shared_folder):
+def session_gpu():
     """The device, for fixtures that outlive a test."""
-    return Device(shared_folder)
+    return Device()
 
 
 @pytest.fixture

@@ -2,12 +2,8 @@
 
 import re
 import shutil
-import site
-from pathlib import Path
 
-from support.tools import ENVIRONMENT, missing, run
-
-WHEEL_FOLDERS = [Path(folder) / "nvidia/cu13" for folder in site.getsitepackages()]
+from support.tools import ENVIRONMENT, WHEEL_FOLDERS, missing, run
 
 
 def _cuobjdump(path, arch, option):

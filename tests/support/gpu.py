@@ -114,11 +114,11 @@ class _Memory:
 class Device:
     """`environment` is for other processes. This one's, and `support.tools.run`'s, match it."""
 
-    def __init__(self, shared_folder):
+    def __init__(self):
         self.simulated = not has_card()
         libraries = toolkit_folder() / "lib64"
         if self.simulated:
-            libraries = built_simulator(toolkit_folder(), shared_folder)
+            libraries = built_simulator(toolkit_folder())
             search = filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")])
             os.environ["LD_LIBRARY_PATH"] = ENVIRONMENT["LD_LIBRARY_PATH"] = ":".join(search)
         self.environment = ENVIRONMENT
@@ -192,6 +192,11 @@ class Device:
         value = ctypes.c_int()
         self.call("cudaDeviceGetAttribute", ctypes.byref(value), number, 0)
         return value.value
+
+    def allow_races(self):
+        """Lets the rest of the test race in global memory, as a scatter with repeats does."""
+        if self.simulated:
+            self.runtime.simulator_allow_global_races()
 
     # The rest is for the simulator alone.
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import shutil
+import site
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from edgekern.cli import main
 ROOT = Path(__file__).resolve().parents[2]
 # The virtual environment's CMake and Ninja come first, whether or not it is activated.
 ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+# Where NVIDIA's wheels put what the toolkit may lack.
+WHEEL_FOLDERS = [Path(folder) / "nvidia/cu13" for folder in site.getsitepackages()]
 
 
 def missing(what, remedy):
