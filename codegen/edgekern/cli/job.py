@@ -1,4 +1,4 @@
-"""Turns the flags that `compile` and `run` share into a Job."""
+"""Turns the flags that `compile`, `run` and `tune` share into a Job, and finds its method."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import argparse
 
 from edgekern._config import current
 from edgekern._report import Report
+from edgekern._suggest import did_you_mean
 from edgekern.deploy.compiler import Job, default_name
 from edgekern.deploy.targets import find_target
+from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.graph.graph import Method, Model
 
 
 def job_from(arguments: argparse.Namespace, report: Report, is_observed: bool = False) -> Job:
@@ -21,3 +24,13 @@ def job_from(arguments: argparse.Namespace, report: Report, is_observed: bool = 
         data_files=tuple(arguments.data or ()),
         is_observed=is_observed,
     )
+
+
+def method_named(model: Model, name: str | None) -> Method:
+    methods = {method.name: method for method in model.methods}
+    if name is None:
+        name = next(iter(methods)) if len(methods) == 1 else "forward"
+    if name not in methods:
+        hint = f"choose one with --method; {did_you_mean(name, methods)}"
+        raise EdgekernError(Diagnostic(f"there is no method '{name}'", Location(model.path), hint))
+    return methods[name]

@@ -106,6 +106,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_json(running)
 
+    tuning = command("tune", "tune", "Measure a model's alternatives, and record the best.")
+    _add_model_flags(tuning)
+    tuning.add_argument("--method", help="default: all, or with --inputs, as for run")
+    tuning.add_argument("--inputs", metavar="I.npz", help="default: seeded random values")
+    _add_option_flag(tuning, "threads", "N", "tune for so many threads")
+    _add_json(tuning)
+
     _add_json(command("config", "config", "Show each option's value, and where it came from."))
 
     command("cmake-dir", "cmake_dir", "Print the value for -Dedgekern_DIR.")

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from edgekern._report import Report
-from edgekern._suggest import did_you_mean
-from edgekern.cli.job import job_from
+from edgekern.cli.job import job_from, method_named
 from edgekern.cli.summary import summary
 from edgekern.deploy.arrays import example_inputs, read_inputs, write_outputs
 from edgekern.deploy.build import Built, build_model
@@ -24,10 +23,10 @@ from edgekern.deploy.image import Image
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode, Reply
 from edgekern.deploy.targets import runs_here
-from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.errors import EdgekernError
 from edgekern.graph.crossing import runs_on_host
 from edgekern.graph.faults import about_calls
-from edgekern.graph.graph import Method, Model
+from edgekern.graph.graph import Method
 from edgekern.graph.printer import describe
 from edgekern.graph.view import View
 
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     threads, is_emulated = job.options.threads, bool(launcher(job.target))
     with Progress() as progress:
         compiled = compile_model(job, report, progress)
-        method = _method(compiled.model, arguments.method)
+        method = method_named(compiled.model, arguments.method)
         path = arguments.inputs
         call = Invocation(method, read_inputs(path, method) if path else example_inputs(method))
         built = build_model(compiled, progress)
@@ -56,16 +55,6 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
             differences = compare_steps(built, call, threads, progress)
             figures["comparison"] = _comparison(differences, job.model, report)
     print(json.dumps(figures, indent=2) if arguments.json else "\n".join(summary(figures)))
-
-
-def _method(model: Model, name: str | None) -> Method:
-    methods = {method.name: method for method in model.methods}
-    if name is None:
-        name = next(iter(methods)) if len(methods) == 1 else "forward"
-    if name not in methods:
-        hint = f"choose one with --method; {did_you_mean(name, methods)}"
-        raise EdgekernError(Diagnostic(f"there is no method '{name}'", Location(model.path), hint))
-    return methods[name]
 
 
 def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[str, Any]:
@@ -86,6 +75,7 @@ def _figures(built: Built, method: Method, reply: Reply, threads: int) -> dict[s
         "stack_bytes": reply.stack_bytes,
         "peak_fast_bytes": compiled.fast_bytes(threads) if target.is_streamed else None,
         "process_bytes": reply.process_bytes if runs_here(target) else None,
+        "profile": compiled.guidance.source and str(compiled.guidance.source),
         "cache_hit": built.was_cached,
         "gpu": _gpu_figures(compiled, method, threads),
     }

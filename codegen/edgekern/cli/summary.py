@@ -32,6 +32,8 @@ def summary(figures: dict[str, Any]) -> Iterator[str]:
         yield _STREAMED.format(resident_bytes=fast - figures["arena_bytes"], **figures)
     if figures["stack_bytes"] is not None:
         yield _BOARD.format(flash_bytes=linked + figures["code_bytes"], **figures)
+    if figures["profile"]:
+        yield printable(f"profile  {figures['profile']}")
     if (comparison := figures.get("comparison")) and comparison["first_different_step"] is None:
         yield _AGREEMENT.format(**comparison)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from edgekern._config import Options
 from edgekern.errors import LoweringException, printable
@@ -53,3 +54,7 @@ def _moves(streamed: Streamed) -> Iterator[str]:
         for move in moves:
             which = "start of" if move.is_hoist else "wait for"
             yield f"{method.name}: the {which} {move.start.output.name} {move.summary}"
+
+
+def without_streaming(options: Options) -> Options:
+    return replace(options, memory_budget=None, host_memory_budget=None, stream_weights=False)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgekern._report import Report
+from edgekern.deploy.budget import without_streaming
 from edgekern.deploy.build import Built, build_model
 from edgekern.deploy.compiler import ALL_PASSES, compile_model
 from edgekern.deploy.execute import execute
@@ -22,6 +23,9 @@ from edgekern.model import ScalarType
 _TOLERANCES = {ScalarType.Half: 1e-2, ScalarType.BFloat16: 5e-2}
 _TOLERANCE = 1e-4
 _DECOMPOSING = {"decompose", "products", "attention"}
+
+# A tensor, with its number in `Compiled.numbers` and its elements.
+Traced = tuple[int, Tensor, Array]
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,15 @@ def compare_steps(
     built: Built, call: Invocation, threads: int, progress: Callable[[str], None]
 ) -> list[Difference]:
     """For each tensor that both programs hold, in the order that `built` computes them."""
+    return differences(built, call, threads, trace(_reference(built, progress), call, 1))
+
+
+def differences(
+    built: Built, call: Invocation, threads: int, reference: Iterable[Traced]
+) -> list[Difference]:
+    """From the trace of another build of the model."""
     expected: dict[int, deque[Array]] = defaultdict(deque)
-    for number, _, array in _trace(_reference(built, progress), call, 1):
+    for number, _, array in reference:
         expected[number].append(array)
     steps = {
         value: (step, node)
@@ -52,12 +63,16 @@ def compare_steps(
     return [
         Difference(
             *steps[tensor],
-            _error(array, expected[number].popleft()),
-            _TOLERANCES.get(tensor.dtype, _TOLERANCE),
+            relative_error(array, expected[number].popleft()),
+            tolerance_for(tensor.dtype),
         )
-        for number, tensor, array in _trace(built, call, threads)
+        for number, tensor, array in trace(built, call, threads)
         if expected[number]
     ]
+
+
+def tolerance_for(dtype: ScalarType) -> float:
+    return _TOLERANCES.get(dtype, _TOLERANCE)
 
 
 def _reference(built: Built, progress: Callable[[str], None]) -> Built:
@@ -66,8 +81,7 @@ def _reference(built: Built, progress: Callable[[str], None]) -> Built:
 
     def without(passes: set[str]) -> Built:
         options = replace(job.options, disabled_passes=frozenset(passes), dump_dir=None)
-        options = replace(options, missing_operators_file=None, stream_weights=False)
-        options = replace(options, memory_budget=None, host_memory_budget=None)
+        options = replace(without_streaming(options), missing_operators_file=None)
         return build_model(
             compile_model(replace(job, options=options), Report(), progress), progress
         )
@@ -78,7 +92,7 @@ def _reference(built: Built, progress: Callable[[str], None]) -> Built:
         return without(set(optional_passes()) - _DECOMPOSING)
 
 
-def _trace(built: Built, call: Invocation, threads: int) -> Iterator[tuple[int, Tensor, Array]]:
+def trace(built: Built, call: Invocation, threads: int) -> Iterator[Traced]:
     by_number = {number: tensor for tensor, number in built.compiled.numbers.items()}
     reply = execute(built, [call], threads=threads, mode=Mode.TRACE)
     for number, sizes, memory in reply.tensors:
@@ -95,7 +109,7 @@ def _trace(built: Built, call: Invocation, threads: int) -> Iterator[tuple[int, 
             )
 
 
-def _error(actual: Array, expected: Array) -> float:
+def relative_error(actual: Array, expected: Array) -> float:
     if actual.shape != expected.shape:
         return np.inf
     wide = np.complex128 if actual.dtype.kind == "c" else np.float64

@@ -18,6 +18,8 @@ from edgekern.declarations.library import BUILTIN
 from edgekern.deploy import cuda, library
 from edgekern.deploy.boards import require_room
 from edgekern.deploy.budget import within_budget
+from edgekern.deploy.guidance import Guidance, read_guidance
+from edgekern.deploy.subject import subject_of
 from edgekern.emit import names
 from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
@@ -41,6 +43,7 @@ from edgekern.graph.target import Target
 from edgekern.graph.values import Space, Tensor
 from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
+from edgekern.profiles.records import Subject
 from edgekern.program import read_data
 from edgekern.resolve.routes import Routes, merge_libraries
 
@@ -63,6 +66,12 @@ class Job:
     data_files: tuple[str, ...] = ()
     # Whether the code tells the runner of each step, and shows it each tensor.
     is_observed: bool = False
+    # For tuning: what stands in for the profile, and the functions of the model's first build.
+    guidance: Guidance | None = None
+    earlier_functions: tuple[Function, ...] | None = None
+
+    def subject(self) -> Subject:
+        return subject_of(self.model, self.data_files, self.libraries, self.target, self.options)
 
 
 @dataclass(frozen=True)
@@ -79,8 +88,9 @@ class Compiled:
     weight_bytes: int
     # The tensors of the `.pte` that are still there, each with a number that no pass affects.
     numbers: dict[Tensor, int]
-    # The files that were read.
+    # The files that were read, and the profiles that were looked for.
     dependencies: list[Path]
+    guidance: Guidance
     # Of the weights that a model with a memory budget keeps in its caller's memory.
     resident_bytes: int = 0
     # Beside a GPU, for the steps on the CPU. The instance allocates it.
@@ -113,7 +123,9 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     plan = make_plan(request, report, with_number_inputs)
     plan = library.preferring_the_gpu(plan) if job.target.gpu else plan
     builtin = merge_libraries((lib for lib in plan.libraries if lib.name == BUILTIN), report)
+    guidance = job.guidance or read_guidance(job.subject, job.options, report)
     setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
+    setting = replace(setting, choices=guidance.choices, step_seconds=guidance.step_seconds)
     library.refuse_unknown_operators(plan, setting, job.options)
 
     model, numbers = _within_the_plan(job, plan, setting, progress)
@@ -139,10 +151,13 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     progress("writing C++")
     backend = _backend(model, job, arenas)
     arena = backend.arena
-    python = compile_python_kernels(routes, job.name, report, devices)
+    python = compile_python_kernels(
+        routes, job.name, report, devices, partial(guidance.sites, model)
+    )
+    guidance.report_unused(report, job.target)
     steps = {node: number for number, node in enumerate(model.nodes())}
     observed = (steps, numbers) if job.is_observed else ({}, {})
-    own = model_files(backend, job.name, python.routes, observed)
+    own = model_files(backend, job.name, python.routes, observed, job.earlier_functions)
     ports = max((method.port_bytes for method in model.methods), default=0)
     ram = {"the arena": backend.resident_bytes + arena.size(1), "inputs and outputs": ports}
     flash = {} if job.target.is_streamed else {"weights alone": own.weight_bytes}
@@ -152,6 +167,7 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         **{f"{job.name}/{path}": text for path, text in {**python.files, **own.files}.items()},
     }
     read = [*map(Path, (*plan.request.files, *job.data_files)), *python.dependencies]
+    read += guidance.dependencies
     called = {
         (n, b.number): b.kernel.function for n, r in python.routes.items() for b in r.bindings
     }
@@ -166,6 +182,7 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
         own.weight_bytes,
         numbers,
         read,
+        guidance,
         backend.resident_bytes,
         backend.host_arena,
         streamed,

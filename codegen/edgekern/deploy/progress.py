@@ -29,6 +29,12 @@ class Progress:
             print(line, file=sys.stderr, flush=True)
             self._next = now + _SECONDS_BETWEEN_LINES
 
+    def say(self, text: str) -> None:
+        """A line that stays."""
+        self.__exit__()
+        print(f"edgekern: {printable(text)}", file=sys.stderr, flush=True)
+        self._is_showing = False
+
     def __enter__(self) -> Progress:
         return self
 

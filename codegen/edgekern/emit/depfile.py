@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 
 def depfile(target: Path, inputs: Iterable[Path]) -> str:
-    return " \\\n  ".join([f"{_escape(target)}:", *map(_escape, inputs)]) + "\n"
+    """An input that was looked for in vain counts as its folder, which changes when it appears."""
+    found = (next(filter(os.path.exists, (p, *p.absolute().parents))) for p in inputs)
+    return " \\\n  ".join([f"{_escape(target)}:", *map(_escape, found)]) + "\n"
 
 
 def _escape(path: Path) -> str:

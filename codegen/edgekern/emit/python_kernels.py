@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgekern._report import Report
 from edgekern.emit import names
 from edgekern.emit.render import render
 from edgekern.model._device import CPU_ONLY, Device, Devices
 from edgekern.resolve.routes import Binding, Routes, has_devices
+
+if TYPE_CHECKING:
+    from edgekern.emit.host.sites import Site
 
 # cmake/EdgekernRegistry.cmake lists the same paths. There are several, for a parallel build.
 PROGRAM_FILES: Sequence[str] = (
@@ -31,7 +35,11 @@ class PythonKernels:
 
 
 def compile_python_kernels(
-    routes: Routes, registry: str, report: Report, devices: Devices = CPU_ONLY
+    routes: Routes,
+    registry: str,
+    report: Report,
+    devices: Devices = CPU_ONLY,
+    sites: Callable[[Binding], Sequence[Site]] = lambda _: (),
 ) -> PythonKernels:
     """The functions are in the registry's namespace, so two registries never define the same."""
     scope = names.Scope()
@@ -61,5 +69,5 @@ def compile_python_kernels(
         return PythonKernels(routes, blanks, [])
     from edgekern.emit.host.files import python_files
 
-    files, dependencies = python_files(bindings, registry, paths, report)
+    files, dependencies = python_files(bindings, registry, paths, report, sites)
     return PythonKernels(bound, blanks | files, dependencies)

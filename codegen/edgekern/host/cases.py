@@ -16,7 +16,7 @@ from edgekern.host import ir, numbers
 from edgekern.host.builder import Builder, apply
 from edgekern.host.functions import Closure
 from edgekern.host.ir import Kind, Operation
-from edgekern.host.launcher import Launcher
+from edgekern.host.launcher import Configure, Launcher
 from edgekern.host.programs import ProgramCache
 from edgekern.host.values import Refusal, Unusable, Value
 from edgekern.model import Argument, FunctionSchema, ListType, OptionalType, ScalarType
@@ -69,14 +69,17 @@ class Compiler:
     def dependencies(self) -> list[Path]:
         return sorted({path for module in self._modules.values() for path in dependencies(module)})
 
-    def cases(self, schema: FunctionSchema, kernel: Kernel) -> list[ir.Case]:
+    def cases(
+        self, schema: FunctionSchema, kernel: Kernel, configure: Configure | None = None
+    ) -> list[ir.Case]:
         with reported_at(kernel):
             function = self.function(kernel)
             if not isinstance(function, FunctionType):
                 hint = "name the plain function that calls kernel[grid](...)"
                 raise Refusal(f"'{kernel.function}' is not a launcher", hint)
             launcher = Closure.of(function)
-            return [self._case(schema, kernel, launcher, key) for key in _keys(schema, kernel)]
+            keys = _keys(schema, kernel)
+            return [self._case(schema, kernel, launcher, key, configure) for key in keys]
 
     def function(self, kernel: Kernel) -> object:
         """What the kernel's name stands for in its file."""
@@ -91,7 +94,12 @@ class Compiler:
         return names[kernel.function]
 
     def _case(
-        self, schema: FunctionSchema, kernel: Kernel, function: Closure, key: _Key
+        self,
+        schema: FunctionSchema,
+        kernel: Kernel,
+        function: Closure,
+        key: _Key,
+        configure: Configure | None,
     ) -> ir.Case:
         dtypes, absent = key
         builder = Builder()
@@ -105,7 +113,9 @@ class Compiler:
         def compile_() -> None:
             values = {a.name: _value(builder, a, case, kernel.pattern) for a in schema.arguments}
             args, kwargs = _in_order(function, schema, [*values.values()])
-            Launcher(builder, self._programs, kernel.device).inline(function, args, kwargs)
+            Launcher(builder, self._programs, kernel.device, configure).inline(
+                function, args, kwargs
+            )
 
         with compiling(kernel, case.description):
             case.steps.extend(builder.arm(compile_).steps)

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from types import FunctionType
 
 from edgekern.errors import CompilationError, Diagnostic
 from edgekern.frontend import Constexpr
-from edgekern.frontend.function import LAUNCH_OPTIONS, Decorated, Heuristic, KernelFunction, Tuning
+from edgekern.frontend.function import (
+    LAUNCH_OPTIONS,
+    Config,
+    Decorated,
+    Heuristic,
+    KernelFunction,
+    Tuning,
+)
 from edgekern.host import ir, numbers, sequences
 from edgekern.host.arguments import Parameters
 from edgekern.host.builder import Builder, widen
@@ -31,13 +38,22 @@ _CUDA_OPTIONS = {"num_warps": (1, 2, 4, 8, 16, 32), "num_stages": tuple(range(17
 # The ways that the run-time branches may have gone, given the constants chosen so far.
 _Paths = frozenset[ir.Path]
 _Layer = Tuning | Mapping[str, Heuristic]
+# Gives the one to use, of the configurations that an `@autotune` has left after pruning.
+Configure = Callable[[KernelFunction, Sequence[Config]], Config]
 
 
 class Launcher:
-    def __init__(self, builder: Builder, programs: ProgramCache, device: Device) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        programs: ProgramCache,
+        device: Device,
+        configure: Configure | None = None,
+    ) -> None:
         self.builder = builder
         self._programs = programs
         self._device = device
+        self._configure = configure
         self._depth = 0
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
@@ -90,7 +106,8 @@ class Launcher:
         if twice := kwargs.keys() & names[: len(args)]:
             raise Refusal(f"'{min(twice)}' is given twice")
         given = dict(zip(names, args, strict=False)) | kwargs
-        given = Decorated(function, [*map(self._inlined, kernel.layers)]).with_options(given)
+        layers = [self._inlined(function, layer) for layer in kernel.layers]
+        given = Decorated(function, layers).with_options(given)
         ignored = LAUNCH_OPTIONS.difference(names)
         try:
             bound = function.signature.bind(**{n: v for n, v in given.items() if n not in ignored})
@@ -104,13 +121,20 @@ class Launcher:
     def _option_names(self) -> Collection[str]:
         return _CUDA_OPTIONS if self._device is Device.CUDA else ()
 
-    def _inlined(self, layer: _Layer) -> _Layer:
+    def _inlined(self, function: KernelFunction, layer: _Layer) -> _Layer:
         """A kernel's decorator, with functions that can take run-time values."""
         if not isinstance(layer, Tuning):
             return {name: partial(self.call, rule) for name, rule in layer.items()}
         if any(config.pre_hook for config in layer.configs):
             raise Refusal("a configuration's pre_hook cannot run on the device")
-        return Tuning(layer.configs, layer.prune and partial(self.call, layer.prune))
+
+        def prune(configs: Sequence[Config], /, *args: Value, **kwargs: Value) -> list[Config]:
+            left = list(
+                self.call(layer.prune, configs, *args, **kwargs) if layer.prune else configs
+            )
+            return [self._configure(function, left)] if self._configure and left else left
+
+        return Tuning(layer.configs, prune)
 
     def _choose(
         self,

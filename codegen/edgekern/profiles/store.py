@@ -57,10 +57,11 @@ class Store:
             except EdgekernError as error:
                 self._warn_of(error, "nothing is recorded")
 
-    def model(self, subject: Subject) -> ModelRecord | None:
-        for profile in self._profiles.values():
+    def model(self, subject: Subject) -> tuple[Path, ModelRecord] | None:
+        """With the file that holds it."""
+        for path, profile in self._profiles.items():
             if record := profile.models.get(subject.identity):
-                return record
+                return path, record
         hint = "`edgekern tune` with the same flags and options adds what is missing"
         for path in self.read_paths:
             if profile_there := self._profiles.get(path):

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgekern._config.kinds import PATH, matching
+from edgekern._config.kinds import PATH, matching, whole
 from edgekern._config.option import option
 
 _KEY = matching(
@@ -21,4 +21,7 @@ class Profiles:
         PATH,
         "The folder of the profiles. The default lies beside the configuration file, or else "
         "in the current folder.",
+    )
+    tuning_trials: int = option(
+        8, whole(0, 1000), "The most builds in which `tune` tries alternatives, many in each."
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from edgekern.emit import cpp_types, names
 from edgekern.emit.choice import dtype_literal
 from edgekern.emit.host.pointwise import PointwiseWriter, refusal
 from edgekern.emit.host.programs import Programs, ProgramView
+from edgekern.emit.host.sites import Site
 from edgekern.emit.host.steps import CaseWriter
 from edgekern.emit.render import render
 from edgekern.emit.views import declare, parameter_names, return_value
@@ -51,6 +52,7 @@ def python_files(
     registry: str,
     program_files: Mapping[Device, Sequence[str]],
     report: Report,
+    sites: Callable[[Binding], Sequence[Site]],
 ) -> tuple[dict[str, str], list[Path]]:
     """The files' texts, and the Python files that were read. `bindings` are by C++ function."""
     compiler, programs, namespace = Compiler(), Programs(), f"{registry}_programs"
@@ -64,7 +66,11 @@ def python_files(
                 pointwise = PointwiseKernel(compiler, schema, kernel)
                 entries.append(_pointwise_entry(function, binding, pointwise, programs))
             else:
-                cases = compiler.cases(schema, kernel)
+                cases = [
+                    (case, [*site.tests()] if site else [])
+                    for site in (*sites(binding), None)
+                    for case in compiler.cases(schema, kernel, site.configure if site else None)
+                ]
                 entries.append(
                     _launcher_entry(function, binding, cases, programs, namespace, case_names)
                 )
@@ -112,27 +118,34 @@ def _pointwise_entry(
 def _launcher_entry(
     function: str,
     binding: Binding,
-    cases: list[ir.Case],
+    cases: list[tuple[ir.Case, list[str]]],
     programs: Programs,
     namespace: str,
     case_names: dict[object, str],
 ) -> _EntryView:
+    """Each case comes with further tests, if it is for only some calls."""
     schema = binding.function.func
     identifiers = parameter_names(schema)
     definitions: list[str] = []
     calls = []
-    for case in cases:
+    for case, tests in cases:
         writer = CaseWriter(case, programs)
         parameters, body = text = writer.function()
         if text not in case_names:
             case_names[text] = f"Case{len(definitions)}_{function}"
             definitions.append(f"{declare('void', case_names[text], parameters)} {{\n{body}\n}}")
-        condition = " && ".join(_tests(case, schema, identifiers)) or "true"
+        condition = " && ".join([*_tests(case, schema, identifiers), *tests]) or "true"
         arguments = ", ".join(["context", *_arguments(case, schema, identifiers)])
         for view in writer.used:
             run = _PROGRAM[view.device].format(f"{namespace}::{view.name}")
             arguments += f",\n        k_{view.name}, {run}"
         calls.append((condition, f"{case_names[text]}({arguments})"))
+    general = {call for (_, call), (_, tests) in zip(calls, cases, strict=True) if not tests}
+    calls = [
+        (condition, call)
+        for (condition, call), (_, tests) in zip(calls, cases, strict=True)
+        if not (tests and call in general)
+    ]
     return _entry(function, binding, definitions, calls, _NOT_BUILT)
 
 

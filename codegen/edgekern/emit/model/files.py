@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -62,9 +62,10 @@ def model_files(
     name: str,
     routes: Routes,
     observed: tuple[Mapping[Node, int], Mapping[Tensor, int]],
+    earlier: Sequence[Function] | None = None,
 ) -> ModelFiles:
     model, target = backend.model, backend.target
-    functions, kernels = Functions(), {}
+    functions, kernels = Functions(earlier), {}
     with blaming_node(LoweringException, "writing a kernel", model.path, _WAY_ROUND):
         for node in model.nodes():
             if source := backend.source(node):

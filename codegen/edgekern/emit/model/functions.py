@@ -21,6 +21,8 @@ class Function:
     parameters: tuple[str, ...]
     source: KernelSource
     title: str
+    # The numbers of the files that it may go in.
+    files: range = range(KERNEL_FILES)
 
     @property
     def declaration(self) -> str:
@@ -33,8 +35,16 @@ class Function:
 
 
 class Functions:
-    def __init__(self) -> None:
-        self._known: dict[object, Function] = {}
+    def __init__(self, earlier: Sequence[Function] | None = None) -> None:
+        """Tuning builds a model many times. Its first build has no `earlier` functions, and leaves
+        half of the files empty. Later ones add to those alone, so the rest is compiled only once.
+        """
+        self._known: dict[object, Function] = {
+            (function.parameters, function.source.text): function for function in earlier or ()
+        }
+        self._files, half = range(KERNEL_FILES), KERNEL_FILES // 2
+        if earlier is not None:
+            self._files = self._files[half:] if earlier else self._files[:half]
 
     def add(self, node: Node, source: KernelSource) -> Function:
         operands = (
@@ -46,7 +56,7 @@ class Functions:
         if key not in self._known:
             stem = re.sub(r"[^a-z0-9]+", "_", source.stem.lower()).strip("_")
             name = f"{stem}_{len(self._known)}"
-            self._known[key] = Function(name, parameters, source, node.kernel)
+            self._known[key] = Function(name, parameters, source, node.kernel, self._files)
         return self._known[key]
 
     def all(self) -> list[Function]:
@@ -54,7 +64,11 @@ class Functions:
 
 
 def spread(functions: Sequence[Function], least_in_a_file: int) -> list[list[Function]]:
-    """What each file holds. The last may hold nothing."""
-    functions = sorted(functions, key=lambda function: function.source.stem)
-    used = max(1, min(KERNEL_FILES, len(functions) // least_in_a_file))
-    return [functions[i::used] if i < used else [] for i in range(KERNEL_FILES)]
+    """What each file holds. Some may hold nothing."""
+    parts: list[list[Function]] = [[] for _ in range(KERNEL_FILES)]
+    for files in {function.files for function in functions}:
+        own = sorted((f for f in functions if f.files == files), key=lambda f: f.source.stem)
+        used = max(1, min(len(files), len(own) // least_in_a_file))
+        for i in range(used):
+            parts[files[i]] = own[i::used]
+    return parts

@@ -12,8 +12,8 @@ from edgekern.graph.windowed.nodes import Convolution, Windowed
 from edgekern.graph.windowed.plan import FLOAT_BYTES, ConvolutionPlan, Plan, Split
 from edgekern.graph.windowed.winograd import Winograd
 
-# The estimate is never wrong by more than this factor.
-_MOST_ERROR = 1.6
+# The estimate is seldom wrong by more than this factor.
+_MOST_ERROR = 1.35
 
 
 def chosen_plan(node: Windowed, setting: Setting, *, by_rows: bool = False) -> Plan:

@@ -87,6 +87,7 @@ class CudaBackend(Backend):
         on_device = _on_device(functions)
         sources = [f.source for f in on_device if isinstance(f.source, CudaSource)]
         pairs = list(zip(on_device, sources, strict=True))
+        parts = spread(on_device, _LEAST_KERNELS_IN_A_FILE)
         stateful = (function for function, source in pairs if source.state)
         return {
             **super().template_values(functions),
@@ -101,7 +102,7 @@ class CudaBackend(Backend):
                 isinstance(node, Call) and not runs_on_host(node) for node in self.model.nodes()
             ),
             "uses_cublas": any(source.uses_cublas for source in sources),
-            "cuda_files": sum(map(bool, spread(on_device, _LEAST_KERNELS_IN_A_FILE))),
+            "cuda_files": max((n for n, part in enumerate(parts, 1) if part), default=0),
         }
 
     def kernel_files(self, functions: Sequence[Function], **values: Any) -> dict[str, str]:
