@@ -16,11 +16,13 @@ bool is_valid_tensor(const Value& value, uint32_t& devices) {
   devices |= static_cast<uint32_t>(raw->device);
 
   const Tensor& tensor = Boxed<Tensor>::get(value);
-  uint32_t seen = 0;
+  // Dimensions beyond the rank count as seen.
+  uint32_t seen = ~uint32_t{0} << raw->dim;
   auto span = static_cast<ptrdiff_t>(tensor.element_size());
   for (const DimOrderType dim : tensor.dim_order()) {
-    if (dim >= tensor.dim() || (seen >> dim & 1) || tensor.size(dim) < 0) return false;
-    if (tensor.size(dim) > 0 && __builtin_mul_overflow(span, tensor.size(dim), &span)) return false;
+    if (dim >= kMaxDim || (seen >> dim & 1)) return false;
+    const SizesType size = raw->sizes[dim];
+    if (size > 0 ? __builtin_mul_overflow(span, size, &span) : size < 0) return false;
     seen |= uint32_t{1} << dim;
   }
   return true;
