@@ -3,9 +3,9 @@
 import edgekern
 import edgekern.language as tl
 from pointwise import gelu, gelu_tanh, silu
-from rows import require_contiguous
+from rows import GPU_BLOCK, require_contiguous, warps_for
 
-BLOCK = 4096
+CPU_BLOCK = 4096
 
 
 @edgekern.jit
@@ -31,8 +31,10 @@ def bias_gelu(x, bias, approximate, *, out):
     assert bias.shape == (n,), "bias must be as long as a row"
     out.resize_(x.shape)
     require_contiguous(x, bias, out)
-    grid = edgekern.cdiv(n, BLOCK), x.numel() // max(n, 1)
-    bias_gelu_kernel[grid](x, bias, out, n, approximate == "tanh", BLOCK)
+    block = GPU_BLOCK if x.is_cuda else CPU_BLOCK
+    grid = edgekern.cdiv(n, block), x.numel() // max(n, 1)
+    is_tanh = approximate == "tanh"
+    bias_gelu_kernel[grid](x, bias, out, n, is_tanh, block, num_warps=warps_for(block))
     return out
 
 
@@ -40,5 +42,6 @@ def swiglu(gate, up, *, out):
     assert up.shape == gate.shape, "up must have the shape of gate"
     out.resize_(gate.shape)
     require_contiguous(gate, up, out)
-    swiglu_kernel[(edgekern.cdiv(out.numel(), BLOCK),)](gate, up, out, out.numel(), BLOCK)
+    n, block = out.numel(), GPU_BLOCK if gate.is_cuda else CPU_BLOCK
+    swiglu_kernel[(edgekern.cdiv(n, block),)](gate, up, out, n, block, num_warps=warps_for(block))
     return out

@@ -14,7 +14,8 @@ import math
 
 import edgekern
 import edgekern.language as tl
-from rows import broadcast_strides, require_contiguous
+from attention_tiles import launch_tiles
+from rows import broadcast_strides, offset, require_contiguous
 from softmax import LEFT_OUT, apply_mask, finite_peak, reciprocal_or_zero
 
 # How many queries a program takes.
@@ -111,11 +112,6 @@ def attention_kernel(
             tl.store(out_rows[:, None] + d, result, mask=is_query[:, None] & (d < values_left))
 
 
-@edgekern.jit
-def offset(strides, position, head, batch):
-    return position.to(tl.int64) * strides[0] + head * strides[1] + batch * strides[2]
-
-
 def row_strides(tensor):
     assert tensor.shape[3] <= 1 or tensor.stride(3) == 1, "each head's vector must be contiguous"
     return tensor.stride(2), tensor.stride(1), tensor.stride(0)
@@ -143,16 +139,21 @@ def attention(query, key, value, mask, causal, scale, start, *, out):
 
     group = heads // key_heads
     strides = row_strides(query), row_strides(key), row_strides(value), mask_strides
+    arguments = (
+        query, key, value, mask, out, has_mask, mask.element_size() == 1,
+        *strides, group, queries, keys, key_size, value_size,
+        1 / math.sqrt(max(key_size, 1)) if scale is None else scale,
+        min(start, keys) if causal else keys,
+    )  # fmt: skip
+    if query.is_cuda:
+        launch_tiles(arguments, query, value)
+        return out
     parts = edgekern.cdiv(value_size, SLICES.value * SLICE.value)
     # Narrow blocks cost more for each query, but less than a wide one that is mostly empty.
     lanes = group * queries
     wide_lanes = min((lanes + WIDE // 2 - 1) // WIDE * WIDE, lanes)
     for block, begin, end in ((WIDE, 0, wide_lanes), (NARROW, wide_lanes, lanes)):
         if begin < end:
-            attention_kernel[edgekern.cdiv(end - begin, block) * parts, key_heads, batch](
-                query, key, value, mask, out, has_mask, mask.element_size() == 1,
-                *strides, group, queries, keys, key_size, value_size,
-                1 / math.sqrt(max(key_size, 1)) if scale is None else scale,
-                min(start, keys) if causal else keys, begin, block,
-            )  # fmt: skip
+            grid = edgekern.cdiv(end - begin, block) * parts, key_heads, batch
+            attention_kernel[grid](*arguments, begin, block)
     return out

@@ -2,22 +2,30 @@
 
 import edgekern
 import edgekern.language as tl
-from rows import broadcast_strides, require_contiguous, row_grid
+from rows import broadcast_strides, offset, require_contiguous, row_grid, warps_for
 
 BLOCK = tl.constexpr(256)
 # Rows are short, so a program takes several.
 ROWS = tl.constexpr(512)
+# A GPU takes them side by side instead of in turn.
+TILE_ROWS, TILE_PAIRS = tl.constexpr(16), tl.constexpr(64)
+
+
+@edgekern.jit
+def turn(a, b, cos, sin, in_range):
+    c = tl.load(cos, mask=in_range).to(tl.float32)
+    s = tl.load(sin, mask=in_range).to(tl.float32)
+    a, b = a.to(tl.float32), b.to(tl.float32)
+    return a * c - b * s, b * c + a * s
 
 
 @edgekern.jit
 def rotate(x, cos, sin, out, i, pairs, INTERLEAVED: tl.constexpr):
     first, second = (2 * i, 2 * i + 1) if INTERLEAVED else (i, pairs + i)
-    c = tl.load(cos + i, mask=i < pairs).to(tl.float32)
-    s = tl.load(sin + i, mask=i < pairs).to(tl.float32)
-    a = tl.load(x + first, mask=i < pairs).to(tl.float32)
-    b = tl.load(x + second, mask=i < pairs).to(tl.float32)
-    tl.store(out + first, a * c - b * s, mask=i < pairs)
-    tl.store(out + second, b * c + a * s, mask=i < pairs)
+    a, b = tl.load(x + first, mask=i < pairs), tl.load(x + second, mask=i < pairs)
+    a, b = turn(a, b, cos + i, sin + i, i < pairs)
+    tl.store(out + first, a, mask=i < pairs)
+    tl.store(out + second, b, mask=i < pairs)
 
 
 @edgekern.jit
@@ -34,6 +42,32 @@ def rope_kernel(x, cos, sin, out, rows, pairs, strides, INTERLEAVED: tl.constexp
             rotate(x + place, cos + angles, sin + angles, out + place, i, pairs, INTERLEAVED)
 
 
+@edgekern.jit
+def rope_tile_kernel(x, cos, sin, out, rows, pairs, strides, INTERLEAVED: tl.constexpr):
+    parts = tl.cdiv(pairs, TILE_PAIRS)
+    start = tl.program_id(0) % parts * TILE_PAIRS
+    row = tl.program_id(0) // parts * TILE_ROWS + tl.arange(0, TILE_ROWS)[:, None]
+    middle, outer = tl.program_id(1).to(tl.int64), tl.program_id(2).to(tl.int64)
+    place = ((outer * tl.num_programs(1) + middle) * rows + row) * pairs * 2
+    i = start + tl.arange(0, TILE_PAIRS)[None, :]
+    angles = offset(strides, row, middle, outer) + i
+    in_range = (row < rows) & (i < pairs)
+    if INTERLEAVED:
+        # Whole pairs, since a load of every other element could not be a wide one.
+        j = 2 * start + tl.arange(0, 2 * TILE_PAIRS)[None, :]
+        is_element = (row < rows) & (j < 2 * pairs)
+        both = tl.load(x + place + j, mask=is_element)
+        a, b = tl.split(both.reshape(TILE_ROWS, TILE_PAIRS, 2))
+        a, b = turn(a, b, cos + angles, sin + angles, in_range)
+        tl.store(out + place + j, tl.join(a, b).reshape(both.shape), mask=is_element)
+    else:
+        first, second = place + i, place + pairs + i
+        a, b = tl.load(x + first, mask=in_range), tl.load(x + second, mask=in_range)
+        a, b = turn(a, b, cos + angles, sin + angles, in_range)
+        tl.store(out + first, a, mask=in_range)
+        tl.store(out + second, b, mask=in_range)
+
+
 def rope(x, cos, sin, interleaved, *, out):
     assert sin.shape == cos.shape, "sin must have the shape of cos"
     strides = broadcast_strides(cos, x.shape)
@@ -42,6 +76,11 @@ def rope(x, cos, sin, interleaved, *, out):
     out.resize_(x.shape)
     require_contiguous(x, sin, out)
     rows, middle, outer = row_grid(x)
-    grid = middle, edgekern.cdiv(rows, ROWS.value), outer
-    rope_kernel[grid](x, cos, sin, out, rows, pairs, strides, interleaved)
+    arguments = x, cos, sin, out, rows, pairs, strides, interleaved
+    if x.is_cuda:
+        tiles = edgekern.cdiv(rows, TILE_ROWS.value) * edgekern.cdiv(pairs, TILE_PAIRS.value)
+        warps = warps_for(TILE_ROWS.value * TILE_PAIRS.value)
+        rope_tile_kernel[tiles, middle, outer](*arguments, num_warps=warps)
+    else:
+        rope_kernel[middle, edgekern.cdiv(rows, ROWS.value), outer](*arguments)
     return out

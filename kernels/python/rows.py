@@ -6,6 +6,30 @@ first.
 
 import math
 
+import edgekern
+import edgekern.language as tl
+
+# On a GPU a thread takes eight elements: 16 bytes of the narrowest dtype.
+_ELEMENTS_PER_WARP = 32 * 8
+# For work in which no element depends on another. Even one long row then fills several processors.
+GPU_BLOCK = 1024
+
+
+def warps_for(block):
+    return block // _ELEMENTS_PER_WARP
+
+
+def row_block(x, on_cpu):
+    """The block and the warps of a program that reduces a row. A GPU holds a block in registers."""
+    if not x.is_cuda:
+        return on_cpu, None
+    if x.shape[-1] <= 256:
+        return 256, warps_for(256)
+    if x.shape[-1] <= 1024:
+        return 1024, warps_for(1024)
+    # Twice the elements for each thread, since a reduction costs more the more warps it joins.
+    return 4096, warps_for(2048)
+
 
 def require_contiguous(*tensors):
     for tensor in tensors:
@@ -19,6 +43,11 @@ def size_from_end(tensor, distance):
 def row_grid(x):
     """(inner, middle, outer), so that neighbouring programs take neighbouring rows."""
     return size_from_end(x, 2), size_from_end(x, 3), math.prod(x.shape[:-3])
+
+
+@edgekern.jit
+def offset(strides, inner, middle, outer):
+    return inner.to(tl.int64) * strides[0] + middle * strides[1] + outer * strides[2]
 
 
 def broadcast_strides(table, shape):

@@ -2,9 +2,9 @@
 
 import edgekern
 import edgekern.language as tl
-from rows import broadcast_strides, require_contiguous, row_grid
+from rows import broadcast_strides, offset, require_contiguous, row_block, row_grid
 
-BLOCK = tl.constexpr(4096)
+CPU_BLOCK = 4096
 LEFT_OUT = tl.constexpr(float("-inf"))
 
 
@@ -36,7 +36,7 @@ def load_scores(x, mask, i, n, scale):
 
 
 @edgekern.jit
-def softmax_kernel(x, mask, out, n, scale, mask_strides):
+def softmax_kernel(x, mask, out, n, scale, mask_strides, BLOCK: tl.constexpr):
     """Online: the total is kept relative to the highest score so far, and rescaled as that rises.
 
     The last block's exponentials are still at hand at the end, so a short row computes each once.
@@ -46,7 +46,7 @@ def softmax_kernel(x, mask, out, n, scale, mask_strides):
     x += row * n
     out += row * n
     if mask is not None:
-        mask += inner * mask_strides[0] + middle * mask_strides[1] + outer * mask_strides[2]
+        mask += offset(mask_strides, inner, middle, outer)
 
     last = (n - 1) // BLOCK * BLOCK
     peak, total = LEFT_OUT, 0.0
@@ -81,5 +81,6 @@ def masked_softmax(x, mask, scale, *, out):
     out.resize_(x.shape)
     require_contiguous(x, out)
     if n > 0:
-        softmax_kernel[row_grid(x)](x, mask, out, n, scale, strides)
+        block, warps = row_block(x, CPU_BLOCK)
+        softmax_kernel[row_grid(x)](x, mask, out, n, scale, strides, block, num_warps=warps)
     return out

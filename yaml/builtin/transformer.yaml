@@ -5,6 +5,7 @@
     edgekern::add_rms_norm.out(Tensor x, Tensor residual, Tensor weight, float eps, *,
     Tensor(a!) out, Tensor(b!) summed) -> (Tensor(a!), Tensor(b!))
   type_alias: &floats {T: [Float, Half, BFloat16]}
+  device: &both [CPU, CUDA]
   outputs: {out: x, summed: x}
   kernels:
     - arg_meta:
@@ -15,6 +16,7 @@
     edgekern::add_layer_norm.out(Tensor x, Tensor residual, Tensor weight, Tensor bias, float eps, *,
     Tensor(a!) out, Tensor(b!) summed) -> (Tensor(a!), Tensor(b!))
   type_alias: *floats
+  device: *both
   outputs: {out: x, summed: x}
   kernels:
     - arg_meta: {x: *rows, residual: *rows, weight: *rows, bias: *rows, out: *rows, summed: *rows}
@@ -24,6 +26,7 @@
     edgekern::masked_softmax.out(Tensor x, Tensor? mask=None, float scale=1.0, *,
     Tensor(a!) out) -> Tensor(a!)
   type_alias: *floats
+  device: *both
   outputs: {out: x}
   kernels:
     - arg_meta: {x: *rows, mask: [Bool, contiguous], out: *rows}
@@ -35,6 +38,7 @@
     edgekern::bias_gelu.out(Tensor x, Tensor bias, str approximate="none", *,
     Tensor(a!) out) -> Tensor(a!)
   type_alias: *floats
+  device: *both
   outputs: {out: x}
   kernels:
     - arg_meta: {x: *rows, bias: *rows, out: *rows}
@@ -42,6 +46,7 @@
 
 - func: "edgekern::swiglu.out(Tensor gate, Tensor up, *, Tensor(a!) out) -> Tensor(a!)"
   type_alias: *floats
+  device: *both
   outputs: {out: gate}
   kernels:
     - arg_meta: {gate: *rows, up: *rows, out: *rows}
@@ -51,6 +56,7 @@
     edgekern::rope.out(Tensor x, Tensor cos, Tensor sin, bool interleaved=False, *,
     Tensor(a!) out) -> Tensor(a!)
   type_alias: *floats
+  device: *both
   outputs: {out: x}
   kernels:
     - arg_meta: {x: *rows, cos: *rows, sin: *rows, out: *rows}
@@ -60,6 +66,7 @@
     edgekern::attention.out(Tensor query, Tensor key, Tensor value, Tensor? mask=None,
     bool causal=False, float? scale=None, int start=0, *, Tensor(a!) out) -> Tensor(a!)
   type_alias: *floats
+  device: *both
   outputs:
     out:
       shape: query.shape[:-1] + [value.size(-1)]
