@@ -98,12 +98,23 @@ class Case:
         return self._entry(ctypes.byref(launch), *words)
 
     def run(self, grid, *values):
-        """Gives the run-time arguments as the kernel leaves them. They default to the first ones."""
+        """Gives the run-time arguments as the kernel leaves them. By default, the case's own."""
         values = values or self.values
         copies = {id(v): self._gpu.array(v) for v in values if isinstance(v, np.ndarray)}
         outcome = self.launch(grid, [copies.get(id(value), value) for value in values])
         assert (outcome.error, outcome.fault) == (None, 0)
         return [copies[id(v)].numpy() if id(v) in copies else v for v in values]
+
+    def __getitem__(self, grid):
+        """Stands in for the kernel, if its compile-time parameters come last."""
+
+        def run_in_place(*args, **_):
+            values = args[: len(self.values)]
+            for value, after in zip(values, self.run(grid, *values), strict=True):
+                if isinstance(value, np.ndarray):
+                    value[...] = after
+
+        return run_in_place
 
     def bind(self, gpu, entry):
         names = {"::edgekern::tile::Address": "size_t"}

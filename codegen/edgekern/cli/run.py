@@ -23,7 +23,6 @@ from edgekern.deploy.image import Image
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode, Reply
 from edgekern.deploy.targets import runs_here
-from edgekern.errors import EdgekernError
 from edgekern.graph.crossing import runs_on_host
 from edgekern.graph.faults import about_calls
 from edgekern.graph.graph import Method

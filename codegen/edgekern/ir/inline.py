@@ -28,9 +28,12 @@ def _copy_ops(
         if isinstance(op, Call):
             body = module.functions[op.callee].body
             arguments = dict(zip(body.params, operands, strict=True))
+            for param, operand in arguments.items():
+                operand.hints = operand.hints or param.hints
             returned = _copy_ops(module, body, arguments, into)
             for result, value in zip(op.results, returned, strict=True):
                 value.name = value.name or result.name
+                value.hints = value.hints or result.hints
                 copies[result] = value
         else:
             blocks = [_copy_block(module, inner, copies) for inner in op.blocks]
@@ -40,5 +43,5 @@ def _copy_ops(
 
 
 def _copy_values(values: list[Value], copies: dict[Value, Value]) -> list[Value]:
-    copies.update((value, Value(value.type, value.name)) for value in values)
+    copies.update((value, replace(value)) for value in values)
     return [copies[value] for value in values]

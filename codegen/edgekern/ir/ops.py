@@ -14,6 +14,17 @@ from edgekern.ir.opcodes import AtomicKind, Opcode
 from edgekern.ir.types import Tile
 
 
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What the kernel's author promises of a value, by axis. A back end may ignore it."""
+
+    # The first element of each contiguous run is a multiple of this; for a pointer, in bytes.
+    multiple_of: tuple[int, ...] = ()
+    # Runs of this many elements rise by one, and runs of this many are equal.
+    max_contiguous: tuple[int, ...] = ()
+    max_constancy: tuple[int, ...] = ()
+
+
 @dataclass(eq=False, slots=True)
 class Value:
     """Defined once, as an operation's result or a block's parameter."""
@@ -21,6 +32,7 @@ class Value:
     type: Tile
     # The Python variable that held it, if any, so that generated code can use the name.
     name: str = ""
+    hints: Hints | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -83,6 +95,8 @@ class Elementwise(Op):
     """Every operand has the result's shape."""
 
     opcode: Opcode
+    # Whether a float's last bit matters, even where that is slow.
+    is_precise: bool = False
 
 
 class Broadcast(Op):

@@ -10,7 +10,7 @@ from enum import Enum
 
 from edgekern.ir.ops import Block, Elementwise, Function, Module, Op, Value
 
-_COMMON_FIELDS = {field.name for field in fields(Op)} | {"opcode"}
+_COMMON_FIELDS = {field.name for field in fields(Op)} | {"opcode", "is_precise"}
 
 
 def to_text(module: Module) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from edgekern.errors import CompileTimeAssertionFailure
@@ -75,7 +75,9 @@ def async_task(b: Context, *task_ids: Any) -> SchedulingHint:
 
 def _hint(name: str) -> Builtin:
     def lower(b: Context, input: Any, values: Any) -> Any:
-        as_ints(values, f"a value of tl.{name}")
+        sizes = tuple(as_ints(values, f"a value of tl.{name}"))
+        if isinstance(input, ops.Value) and len(sizes) == max(len(input.type.shape), 1):
+            input.hints = replace(input.hints or ops.Hints(), **{name: sizes})
         return input
 
     return Builtin(lower, name)

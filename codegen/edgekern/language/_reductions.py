@@ -193,7 +193,7 @@ def softmax(
     """As in Triton, `keep_dims` goes to the two reductions: any axis but the first needs it."""
     axis = 0 if dim is None else dim
     powers = math.exp.lower(b, sub(b, x, max_.lower(b, x, axis, keep_dims=keep_dims)))
-    return math.fdiv.lower(b, powers, sum_.lower(b, powers, axis, keep_dims))
+    return math.fdiv.lower(b, powers, sum_.lower(b, powers, axis, keep_dims), ieee_rounding)
 
 
 @Builtin

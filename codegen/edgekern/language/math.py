@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from edgekern.ir.opcodes import Opcode
-from edgekern.ir.ops import Value
+from edgekern.ir.ops import Elementwise, Value
 from edgekern.language import _operators
-from edgekern.language._builtin import Builtin, Context
+from edgekern.language._builtin import Builtin, Context, as_flag
 from edgekern.language._convert import (
     as_tensor,
     broadcast_all,
@@ -37,7 +37,19 @@ rsqrt = unary(Opcode.RSQRT)
 sin = unary(Opcode.SIN)
 sqrt = unary(Opcode.SQRT)
 sqrt_rn = unary(Opcode.SQRT, "sqrt_rn")
-div_rn = binary(Opcode.DIV, "div_rn")
+
+
+def _precise(b: Context, quotient: Value) -> Value:
+    division = b.block.ops[-1]
+    assert isinstance(division, Elementwise)
+    division.is_precise = True
+    return quotient
+
+
+@Builtin
+def div_rn(b: Context, x: Any, y: Any) -> Value:
+    result: Value = binary(Opcode.DIV, "div_rn").lower(b, x, y)
+    return _precise(b, result)
 
 
 @Builtin
@@ -49,7 +61,8 @@ def abs(b: Context, x: Any) -> Value:
 @Builtin
 def fdiv(b: Context, x: Any, y: Any, ieee_rounding: Any = False) -> Value:
     operands = promote(b, as_floats(b, "fdiv", x), as_floats(b, "fdiv", y))
-    return _operators.combine(b, Opcode.DIV, *operands)
+    quotient = _operators.combine(b, Opcode.DIV, *operands)
+    return _precise(b, quotient) if as_flag(ieee_rounding, "ieee_rounding") else quotient
 
 
 @Builtin

@@ -24,7 +24,8 @@ def _visit(block: Block, seen: ChainMap[object, Op], replaced: dict[Value, Value
         if first is op:
             kept.append(op)
         else:
-            replaced.update(zip(op.results, first.results, strict=True))
+            for old, new in zip(op.results, first.results, strict=True):
+                replaced[old], new.hints = new, new.hints or old.hints
     block.ops = kept
     block.yields = [replaced.get(value, value) for value in block.yields]
 

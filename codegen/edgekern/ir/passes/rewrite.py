@@ -58,6 +58,8 @@ def scalar_behind(value: Value, defined_by: Mapping[Value, Op]) -> Value | None:
 def is_zero(value: Value, defined_by: Mapping[Value, Op]) -> bool:
     scalar = scalar_behind(value, defined_by)
     op = defined_by.get(scalar) if scalar else None
+    if isinstance(op, ops.Elementwise) and op.opcode is Opcode.CAST:
+        return is_zero(op.operands[0], defined_by)
     return isinstance(op, ops.Constant) and op.value == 0
 
 

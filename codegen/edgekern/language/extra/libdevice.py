@@ -21,6 +21,7 @@ from edgekern.language.math import (
     erf,
     exp,
     exp2,
+    fdiv,
     floor,
     fma,
     log,
@@ -111,7 +112,7 @@ def signbit(b: Context, x: Any) -> Value:
     return convert(b, _operators.compare(b, Opcode.LT, bits, 0), DType.INT32)
 
 
-isfinited, fma_rn, fast_dividef, fast_powf = finitef, fma, div_rn, pow
+isfinited, fma_rn, fast_dividef, fast_powf = finitef, fma, fdiv, pow
 fast_sinf, fast_cosf, fast_tanf, fast_tanhf = sin, cos, tan, tanh
 fast_expf, fast_exp10f, fast_logf, fast_log2f, fast_log10f = exp, exp10, log, log2, log10
 

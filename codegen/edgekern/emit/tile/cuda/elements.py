@@ -11,8 +11,8 @@ from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Value
 from edgekern.ir.types import DType
 
-# As in Triton, these go straight to the special function unit.
-_APPROXIMATE = {Opcode.EXP: "quick_exp", Opcode.EXP2: "quick_exp2"}
+# As in Triton, these go straight to the special function unit, unless they are of doubles.
+_QUICK = {Opcode.EXP: "quick_exp", Opcode.EXP2: "quick_exp2", Opcode.DIV: "quick_divide"}
 
 
 class Elements:
@@ -70,8 +70,9 @@ class Elements:
 
 def _elementwise(op: ops.Elementwise, texts: list[str]) -> str:
     element = op.result.type.element
-    if op.opcode in _APPROXIMATE and element is not DType.FLOAT64:
-        return spelling.rounded(f"{_APPROXIMATE[op.opcode]}({texts[0]})", element)
+    may_be_quick = op.result.type.shape and not op.is_precise
+    if may_be_quick and op.opcode in _QUICK and spelling.held_type(element) == "float":
+        return spelling.rounded(f"{_QUICK[op.opcode]}({', '.join(texts)})", element)
     sources = [operand.type.element for operand in op.operands]
     return spelling.elementwise(op.opcode, element, sources, texts)
 

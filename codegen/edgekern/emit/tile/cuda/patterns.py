@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from edgekern.emit.tile.cuda.layouts import bit_count, operand_bits
+from edgekern.emit.tile.cuda.layouts import axis_bits, bit_count, log2, operand_bits
 from edgekern.ir import ops
 from edgekern.ir.numbers import represent
 from edgekern.ir.opcodes import Opcode
-from edgekern.ir.ops import Block, Op, Value
+from edgekern.ir.ops import Block, Hints, Op, Value
 from edgekern.ir.passes.rewrite import carried_block
 from edgekern.ir.types import DType, Pointer
 
@@ -61,7 +62,8 @@ Patterns = dict[Value, Pattern]
 
 def find_patterns(body: Block, promised: Mapping[Value, Pattern]) -> Patterns:
     """`promised` says what is known of some of the kernel's parameters."""
-    patterns = {param: promised.get(param, Pattern()) for param in body.params}
+    patterns: Patterns = {}
+    _learn(patterns, ((param, promised.get(param, Pattern())) for param in body.params))
     _visit(body, patterns)
     return patterns
 
@@ -81,17 +83,46 @@ def _visit(block: Block, patterns: Patterns) -> None:
                 patterns.update(dict.fromkeys(combiner.params, Pattern()))
                 _visit(combiner, patterns)
             found = [_result(op, value, operands) for value in op.results]
-        patterns.update(zip(op.results, found, strict=True))
+        _learn(patterns, zip(op.results, found, strict=True))
+
+
+def _learn(patterns: Patterns, found: Iterable[tuple[Value, Pattern]]) -> None:
+    for value, pattern in found:
+        patterns[value] = pattern
+        if value.hints and _is_whole(value) and pattern.constant is None:
+            patterns[value] = _hinted(value, value.hints, pattern)
+
+
+def _hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
+    shape, element = value.type.shape, value.type.element
+    unit = element.element.itemsize if isinstance(element, Pointer) else 1
+    steps, axes = list(pattern.steps), [axis_bits(shape, axis) for axis in range(len(shape))]
+    for lengths, step in ((hints.max_contiguous, unit), (hints.max_constancy, 0)):
+        for bits, length in zip(axes, lengths, strict=False):
+            for power, bit in enumerate(bits[: log2(_alignment(length))]):
+                steps[bit] = step << power if steps[bit] is None else steps[bit]
+    if tuple(steps) != pattern.steps:
+        pattern = Pattern(tuple(steps))
+    runs = [_rising(pattern, bits, unit) for bits in axes]
+    pairs = zip(runs or [[]], hints.multiple_of, strict=False)
+    run, multiple = max(pairs, key=lambda pair: (len(pair[0]), pair[1]), default=([], 1))
+    starts = pattern.keeping([*run, *_still([pattern])])
+    is_news = _alignment(multiple) > starts.alignment
+    return replace(starts, alignment=_alignment(multiple)) if is_news else pattern
+
+
+def _rising(pattern: Pattern, axis: range, unit: int) -> list[int]:
+    return list(takewhile(lambda bit: pattern.steps[bit] == unit << bit - axis.start, axis))
 
 
 def _loop(op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns) -> list[Pattern]:
     body, skipped = carried_block(op)
     if skipped:
-        patterns[body.params[0]] = _sum(operands[0], operands[2])
+        _learn(patterns, [(body.params[0], _sum(operands[0], operands[2]))])
     carried = operands[skipped:]
     while True:
         for block in op.blocks:
-            patterns.update(zip(block.params[::-1], carried[::-1], strict=False))
+            _learn(patterns, zip(block.params[::-1], carried[::-1], strict=False))
             _visit(block, patterns)
         wider = [_either(old, patterns[new]) for old, new in zip(carried, body.yields, strict=True)]
         if wider == carried:
