@@ -28,6 +28,8 @@ def kernel_cache(shared_folder):
     """Keeps launched kernels out of the user's cache, and the user's options out of the tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EDGEKERN_CACHE_DIR", str(shared_folder / "kernel_cache"))
+        # Else most tests would run only on constants. tests/launch covers the other forms.
+        patch.setenv("EDGEKERN_UNBACKED_SOURCES", "*")
         for option in ("THREADS", "CHECKED"):
             patch.delenv(f"EDGEKERN_{option}", raising=False)
         yield

@@ -25,6 +25,7 @@ __all__ = [
     "MissingOperatorWithDecomp",
     "MissingOperatorWithoutDecomp",
     "ProgramError",
+    "RecompileLimitExceeded",
     "SchemaError",
     "SelectionError",
     "SubgraphLoweringException",
@@ -146,6 +147,10 @@ class KernelError(EdgekernError, RuntimeError):
 
 class LaunchError(EdgekernError, TypeError, ValueError):
     """`kernel[grid](...)` got a wrong argument, grid or option. Nothing ran."""
+
+
+class RecompileLimitExceeded(LaunchError):
+    """A launch needs one more form than a limit allows, and `fail_on_recompile_limit_hit` is on."""
 
 
 class InvalidCxxCompiler(EdgekernError, RuntimeError):

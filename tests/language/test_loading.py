@@ -103,10 +103,10 @@ def test_decorators_apply_from_the_outside_in():
         pass
 
     assert kernel.function.constexpr_names == {"BLOCK", "STEPS"}
-    completed = kernel.complete({"n": 20, "num_stages": 2})
-    assert completed == {"n": 20, "BLOCK": 8, "STEPS": 3, "num_warps": 2}
+    completed = kernel.with_options({"n": 20, "num_stages": 2})
+    assert completed.items() >= {"BLOCK": 8, "STEPS": 3, "num_warps": 2, "num_stages": 2}.items()
     with pytest.raises(CompilationError, match="'BLOCK' is given by both"):
-        kernel.complete({"n": 20, "BLOCK": 4})
+        kernel.with_options({"n": 20, "BLOCK": 4})
     assert [edgekern.next_power_of_2(n) for n in (0, 1, 5, tl.constexpr(8))] == [0, 1, 8, 8]
 
 

@@ -82,9 +82,12 @@ def autotune(
     *measuring: Any,
     **measuring_options: Any,
 ) -> Callable[[Any], Kernel]:
-    """Uses the first configuration that `early_config_prune` leaves. It measures nothing."""
+    """A launch times the configurations that `early_config_prune` leaves, once for each `key`.
+
+    It restores every array after each trial, so `reset_to_zero` and `restore_value` are not needed.
+    """
     prune = (prune_configs_by or {}).get("early_config_prune")
-    return lambda fn: _kernel(fn, Tuning([adopt(config) for config in configs], prune))
+    return lambda fn: _kernel(fn, Tuning([adopt(config) for config in configs], prune, tuple(key)))
 
 
 constexpr_function = ConstexprFunction

@@ -17,7 +17,8 @@ _read = lru_cache(maxsize=1024)(KernelFunction)
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, has_places: bool = True) -> None:
+        self._has_places = has_places
         self.functions: dict[KernelFunction, int] = {}
 
     def words(self, value: Any) -> Iterator[str]:
@@ -30,7 +31,7 @@ class _Walk:
         elif is_named_tuple_class(value):
             yield f"{value._fields} {getattr(value, '_field_defaults', '')}"
         elif isinstance(value, ModuleType):
-            yield str(vars(value).get("__file__", value.__name__))
+            yield str((self._has_places and vars(value).get("__file__")) or value.__name__)
         elif type(value) is int:
             yield hex(value)
         else:
@@ -41,7 +42,7 @@ class _Walk:
         yield f"function {self.functions.setdefault(function, len(self.functions))}"
         if not is_new:
             return
-        yield f"{function.location}\n{function.source.text}"
+        yield f"{function.location if self._has_places else ''}\n{function.source.text}"
         for parameter in function.signature.parameters.values():
             yield from self.words(compile_time(parameter.default))
         for path in function.outer_paths:
@@ -71,7 +72,16 @@ def _function_in(value: Any) -> KernelFunction | None:
 
 def fingerprint(value: Any) -> str:
     """Of a function or any other compile-time value."""
-    words = "\0".join(_Walk().words(compile_time(value)))
+    return _digest(_Walk(), value)
+
+
+def portable_fingerprint(value: Any) -> str:
+    """It stays the same in another checkout, or when the function moves within its file."""
+    return _digest(_Walk(has_places=False), value)[:16]
+
+
+def _digest(walk: _Walk, value: Any) -> str:
+    words = "\0".join(walk.words(compile_time(value)))
     return hashlib.sha256(words.encode(errors="backslashreplace")).hexdigest()
 
 

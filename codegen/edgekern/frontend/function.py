@@ -155,6 +155,12 @@ class Tuning:
 
     configs: Sequence[Config]
     prune: Callable[..., Sequence[Config]] | None = None
+    # The arguments whose values may change which configuration is fastest.
+    key: Sequence[str] = ()
+
+
+# Gives the configuration for the arguments so far.
+Choose = Callable[[Tuning, dict[str, Any]], Config]
 
 
 class Decorated:
@@ -179,35 +185,31 @@ class Decorated:
     def configs(self) -> list[Config]:
         return [c for layer in self.layers if isinstance(layer, Tuning) for c in layer.configs]
 
-    def complete(self, arguments: Mapping[str, object]) -> dict[str, object]:
-        """Adds what the decorators give and the defaults, and drops the launch options."""
-        parameters = self.function.signature.parameters
-        return {
-            name: value
-            for name, value in self.with_options(arguments).items()
-            if name in parameters or name not in LAUNCH_OPTIONS
-        }
-
-    def with_options(self, arguments: Mapping[str, object]) -> dict[str, object]:
-        """Adds what the decorators give and the defaults."""
+    def with_options(
+        self, arguments: Mapping[str, object], choose: Choose | None = None
+    ) -> dict[str, object]:
+        """Adds the defaults, and what the decorators give, launch options too."""
         parameters = self.function.signature.parameters
         defaults = {name: p.default for name, p in parameters.items() if p.default is not p.empty}
         given = dict(arguments)
         for layer in self.layers:
             if isinstance(layer, Tuning):
-                given |= self._first_configuration(layer, given)
+                config = choose(layer, given) if choose else self.candidates(layer, given)[0]
+                given = self._configured(config, given)
             else:
                 for name, rule in layer.items():
                     given[name] = rule(defaults | given)
         return defaults | given
 
-    def _first_configuration(self, tuning: Tuning, given: dict[str, Any]) -> dict[str, Any]:
+    def candidates(self, tuning: Tuning, given: dict[str, Any]) -> list[Config]:
         configs = list(tuning.configs) or [Config({})]
         if tuning.prune and len(configs) > 1:
             configs = list(tuning.prune(configs, given, **self._compile_time(given)))
             if not configs:
                 raise self._error("early_config_prune left no configuration")
-        config = configs[0]
+        return configs
+
+    def _configured(self, config: Config, given: dict[str, Any]) -> dict[str, Any]:
         if twice := sorted(given.keys() & config.kwargs.keys()):
             raise self._error(f"'{twice[0]}' is given by both the call and @autotune")
         if config.pre_hook:

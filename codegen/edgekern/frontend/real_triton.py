@@ -119,7 +119,8 @@ def _adopt_instance(value: Any) -> Any:
 def _adopt_function(value: Any, kinds: set[str]) -> Any:
     if "Autotuner" in kinds:
         inner = adopt(value.fn)
-        tuning = Tuning([adopt(config) for config in value.configs], value.early_config_prune)
+        configs = [adopt(config) for config in value.configs]
+        tuning = Tuning(configs, value.early_config_prune, tuple(value.keys))
         return Decorated(inner.function, (tuning, *inner.layers))
     if "Heuristics" in kinds:
         inner = adopt(value.fn)

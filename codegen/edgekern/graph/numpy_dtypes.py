@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from edgekern.ir.types import DType
 from edgekern.model import ScalarType
 
 K = TypeVar("K")
@@ -19,7 +20,7 @@ _NAMES = (
 )
 
 
-class NumpyDtypes(Mapping[K, "np.dtype[Any]"]):
+class _NumpyDtypes(Mapping[K, "np.dtype[Any]"]):
     """It imports ml_dtypes only for bfloat16, since that can take longer than a compilation."""
 
     def __init__(self, names: Mapping[K, str]) -> None:
@@ -48,4 +49,5 @@ def scalar_type_of(dtype: np.dtype[Any]) -> ScalarType:
     return ScalarType.parse(dtype.name)
 
 
-NUMPY_DTYPES = NumpyDtypes({ScalarType.parse(name): name for name in _NAMES})
+NUMPY_DTYPES = _NumpyDtypes({ScalarType.parse(name): name for name in _NAMES})
+NUMPY_ELEMENTS = _NumpyDtypes({element: element.name.lower() for element in DType})

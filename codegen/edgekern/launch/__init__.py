@@ -1,4 +1,4 @@
-"""Compiles and runs `kernel[grid](...)` on NumPy arrays and CPU torch tensors. Internal."""
+"""Compiles and runs `kernel[grid](...)` on arrays and tensors, on the CPU or a GPU. Internal."""
 
 from edgekern.launch.launcher import launch
 

@@ -6,17 +6,19 @@ as a key: a Kind, a constant's key, or `(tuple type, *keys)` for a tuple of argu
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 from edgekern.frontend import Argument, Constexpr
 from edgekern.frontend.function import Decorated
 from edgekern.frontend.real_triton import adopt, is_tritons
-from edgekern.ir.types import DType, Pointer
+from edgekern.ir.types import DType
 from edgekern.language import constexpr
 from edgekern.launch.arrays import Span, read_array, read_tensor
-from edgekern.launch.kinds import POINTERS, READ_ONLY_POINTERS, SCALARS, BadArgument, Kind
+from edgekern.launch.gpu_arrays import INTERFACE, read_gpu_array
+from edgekern.launch.kinds import SCALARS, BadArgument, Kind, pointer_kind
 
 Reader = Callable[[Any, list[float], list[Span]], Hashable]
 
@@ -37,7 +39,8 @@ def read_constant(value: Any, words: list[float], spans: list[Span]) -> Hashable
         return _CONSTANT, float, value.hex()
     if isinstance(value, tuple | list):
         return _CONSTANT, type(value), *(read_constant(item, words, spans) for item in value)
-    if _is_instance(value, "torch", "Tensor") or not isinstance(value, Hashable):
+    is_array = _is_instance(value, "torch", "Tensor") or hasattr(type(value), INTERFACE)
+    if is_array or not isinstance(value, Hashable):
         raise BadArgument(f"is a constexpr, which a {type(value).__name__} cannot be")
     return _CONSTANT, type(value), value
 
@@ -70,13 +73,15 @@ def _read_tuple(value: tuple[Any, ...], words: list[float], spans: list[Span]) -
 def _read_numpy_scalar(value: Any, words: list[float], spans: list[Span]) -> Hashable:
     number = value.item()
     if type(number) not in (bool, int, float):
-        return _refuse(value, words, spans)
+        return _read_other(value, words, spans)
     return READERS[type(number)](number, words, spans)
 
 
-def _refuse(value: object, words: list[float], spans: list[Span]) -> Hashable:
+def _read_other(value: object, words: list[float], spans: list[Span]) -> Hashable:
+    if hasattr(value, INTERFACE):
+        return read_gpu_array(value, words, spans)
     hint = (
-        "pass a NumPy array, a CPU tensor, a number, None or a tuple of them;\n"
+        "pass an array, a tensor, a number, None or a tuple of them;\n"
         "for anything else, annotate the parameter with tl.constexpr"
     )
     raise BadArgument(f"cannot be a {type(value).__name__}", hint)
@@ -94,7 +99,7 @@ class _Readers(dict[type, Reader]):
             (_class_if_imported("numpy", "generic"), _read_numpy_scalar),
             (_class_if_imported("torch", "Tensor"), read_tensor),
         ]
-        other = read_constant if is_tritons(cls.__module__) else _refuse
+        other = read_constant if is_tritons(cls.__module__) else _read_other
         self[cls] = next((reader for base, reader in choices if issubclass(cls, base)), other)
         return self[cls]
 
@@ -138,8 +143,8 @@ def pointer_reader(pointee: DType) -> Reader:
 
     def read(value: Any, words: list[float], spans: list[Span]) -> Hashable:
         key = READERS[type(value)](value, words, spans)
-        if isinstance(key, Kind) and isinstance(key.tile.element, Pointer):
-            return (READ_ONLY_POINTERS if key.read_only else POINTERS)[pointee]
+        if isinstance(key, Kind) and key.pointee:
+            return pointer_kind(pointee, key.read_only, key.gpu, key.is_aligned)
         return key
 
     return read
@@ -180,9 +185,26 @@ def declare(name: str, value: Any, key: Any, parameters: list[tuple[str, Kind]])
     return value._make(items) if hasattr(value, "_make") else tuple(items)
 
 
-def constants_in(declared: Iterable[Argument]) -> Iterator[object]:
-    for argument in declared:
+def named_constants(declared: Mapping[str, Argument]) -> Iterator[tuple[str, object]]:
+    for name, argument in _flattened(declared):
         if isinstance(argument, Constexpr):
-            yield argument.value
-        elif isinstance(argument, tuple):
-            yield from constants_in(argument)
+            yield name, argument.value
+
+
+def arrays_in(arguments: Mapping[str, object]) -> list[tuple[str, Kind, Span]]:
+    """An argument that cannot be read is left for the launch to refuse."""
+    found = []
+    for name, value in _flattened(arguments):
+        spans: list[Span] = []
+        with contextlib.suppress(BadArgument):
+            if isinstance(kind := READERS[type(value)](value, [], spans), Kind) and spans:
+                found.append((name, kind, spans[0]))
+    return found
+
+
+def _flattened(arguments: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    for name, value in arguments.items():
+        if isinstance(value, tuple):
+            yield from _flattened({f"{name}[{index}]": item for index, item in enumerate(value)})
+        else:
+            yield name, value

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from ctypes import addressof, c_char
+from functools import cache
 from typing import Any
 
-from edgekern.launch.kinds import DTYPES_BY_NAME, POINTERS, READ_ONLY_POINTERS, BadArgument, Kind
+from edgekern.launch.kinds import DTYPES_BY_NAME, BadArgument, Kind, pointer_kind
 
 # The bytes [begin, end) from an argument's lowest element to its highest, and its position.
 Span = tuple[int, int, int]
@@ -22,16 +23,17 @@ class _Pointers(dict[Any, tuple[Kind, Kind, int]]):
         if dtype is None:
             hint = f"kernels take these, in the machine's byte order: {', '.join(DTYPES_BY_NAME)}"
             raise BadArgument(f"has the dtype {foreign}", hint)
-        self[foreign] = POINTERS[dtype], READ_ONLY_POINTERS[dtype], dtype.itemsize
+        writable, read_only = (pointer_kind(dtype, flag, None, False) for flag in (False, True))
+        self[foreign] = writable, read_only, dtype.itemsize
         return self[foreign]
 
 
-_ARRAY_POINTERS = _Pointers()
+ARRAY_POINTERS = _Pointers()
 _TENSOR_POINTERS = _Pointers()
 
 
 def read_array(array: Any, words: list[float], spans: list[Span]) -> Kind:
-    kind, read_only_kind, itemsize = _ARRAY_POINTERS[array.dtype]
+    kind, read_only_kind, itemsize = ARRAY_POINTERS[array.dtype]
     try:
         # Much the quickest way to the address, but only for a writable array in C order.
         address = begin = addressof(_from_buffer(array))
@@ -39,7 +41,7 @@ def read_array(array: Any, words: list[float], spans: list[Span]) -> Kind:
     except (TypeError, ValueError):
         address, read_only = array.__array_interface__["data"]
         kind = read_only_kind if read_only else kind
-        begin, end = _bounds(address, array.shape, array.strides, itemsize)
+        begin, end = bounds(address, array.shape, array.strides, itemsize)
     if address % itemsize and begin < end:
         raise BadArgument(f"is not aligned to its {itemsize}-byte elements", "pass a copy")
     spans.append((begin, end, len(words)))
@@ -49,25 +51,36 @@ def read_array(array: Any, words: list[float], spans: list[Span]) -> Kind:
 
 def read_tensor(tensor: Any, words: list[float], spans: list[Span]) -> Kind:
     kind, _, itemsize = _TENSOR_POINTERS[tensor.dtype]
-    if not tensor.is_cpu:
-        raise BadArgument(f"is on the device '{tensor.device}'", "pass a CPU tensor")
+    is_on_cpu = tensor.is_cpu
+    if not (is_on_cpu or tensor.is_cuda):
+        raise BadArgument(f"is on the device '{tensor.device}'", "pass a CPU or CUDA tensor")
     try:
         address = begin = tensor.data_ptr()
         if tensor.is_contiguous():
             end = begin + tensor.nbytes
         else:
             strides = [stride * itemsize for stride in tensor.stride()]
-            begin, end = _bounds(address, tensor.shape, strides, itemsize)
+            begin, end = bounds(address, tensor.shape, strides, itemsize)
     except RuntimeError:
         address, begin, end = 0, 0, 1
     if not address and begin < end:
         raise BadArgument("has no dense memory", "sparse and fake tensors cannot be passed")
     spans.append((begin, end, len(words)))
     words.append(address)
-    return kind
+    return kind if is_on_cpu else gpu_pointer(kind, tensor.get_device(), address)
 
 
-def _bounds(
+def gpu_pointer(kind: Kind, gpu: int, address: int) -> Kind:
+    return _on_gpu(kind, gpu, address % 16 == 0)
+
+
+@cache
+def _on_gpu(kind: Kind, gpu: int, is_aligned: bool) -> Kind:
+    assert kind.pointee
+    return pointer_kind(kind.pointee, kind.read_only, gpu, is_aligned)
+
+
+def bounds(
     address: int, shape: Iterable[int], byte_strides: Iterable[int], itemsize: int
 ) -> tuple[int, int]:
     begin, end = address, address + itemsize

@@ -5,23 +5,21 @@ from __future__ import annotations
 import itertools
 import re
 
-from edgekern._config import Options
 from edgekern._files import write_changed
 from edgekern.ir.ops import Module
 from edgekern.ir.printer import to_text
+from edgekern.launch.signature import Signature
 from edgekern.toolchain.cache import digest
 
 
 class Dump:
-    """One folder for each specialisation. It is false, and writes nothing, unless asked for."""
+    """One folder for each form. It is false, and writes nothing, unless asked for."""
 
-    def __init__(
-        self, module: Module, options: Options, overlaps: frozenset[tuple[int, int]]
-    ) -> None:
-        self._folder = None
+    def __init__(self, module: Module, signature: Signature, assumptions: object) -> None:
+        self._folder, options = None, signature.options
         self._numbers = itertools.count()
         if options.dump_dir:
-            tag = digest(to_text(module), repr((sorted(overlaps), options.checked)))[:8]
+            tag = digest(to_text(module), repr((signature.traits(), assumptions)))[:8]
             self._folder = options.dump_dir / f"{_file_name(module.kernel.name)}-{tag}"
 
     def __bool__(self) -> bool:

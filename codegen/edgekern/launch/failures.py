@@ -5,16 +5,14 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Sequence
 
-from edgekern.emit.tile.interface import CpuKernel
+from edgekern.emit.tile.interface import Site
 from edgekern.errors import Diagnostic, KernelError
-from edgekern.frontend.function import KernelFunction
-from edgekern.ir.types import Pointer
 from edgekern.launch.arrays import Span
-from edgekern.launch.kinds import Kind
+from edgekern.launch.signature import Signature
 
 
 class _Failure(ctypes.Structure):
-    """As in host/entry.h."""
+    """As in host/packet.h."""
 
     _fields_ = (
         ("fault", ctypes.c_int32),
@@ -26,17 +24,16 @@ class _Failure(ctypes.Structure):
 
 def describe_failure(
     address: int,
-    function: KernelFunction,
-    kernel: CpuKernel,
-    parameters: Sequence[tuple[str, Kind]],
+    signature: Signature,
+    sites: Sequence[Site],
     words: Sequence[float],
     spans: Sequence[Span],
 ) -> KernelError:
-    failure = _Failure.from_address(address)
+    failure, function = _Failure.from_address(address), signature.function
     if not failure.fault:
         message = f"{function.name}: {failure.message.decode()}"
         return KernelError(Diagnostic(message, function.location))
-    site = kernel.sites[failure.fault - 1]
+    site = sites[failure.fault - 1]
     program = f"in program {tuple(failure.id)} of {function.name}"
     if not site.is_access:
         said = f": {site.message}" if site.message else ""
@@ -45,9 +42,9 @@ def describe_failure(
     own = [span for span in spans if span[2] in site.parameters] or spans
     if own:
         begin, end, position = min(own, key=lambda span: _distance(failure.stray, span))
-        name, kind = parameters[position]
-        assert isinstance(kind.tile.element, Pointer)
-        size, base = kind.tile.element.element.itemsize, int(words[position])
+        name, kind = signature.parameters[position]
+        assert kind.pointee
+        size, base = kind.pointee.itemsize, int(words[position])
         first, last = (begin - base) // size, (end - base) // size - 1
         holds = f"has the offsets {first} to {last}" if begin < end else "is empty"
         message += f": offset {_signed(failure.stray - base) // size} of '{name}', which {holds}"

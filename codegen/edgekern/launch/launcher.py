@@ -1,26 +1,32 @@
-"""Binds a launch's arguments, finds or compiles their specialisation, and runs it.
+"""Binds a launch's arguments, finds or compiles their form, and runs it.
 
-A warm launch runs only this file, the readers and `Specialisation.run`, so they avoid whatever is
-slow in Python.
+A warm launch runs only this file, the readers, `Family.form` and `Form.run`, so they avoid whatever
+is slow in Python.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
+from edgekern._config import Options
 from edgekern._suggest import did_you_mean
 from edgekern.errors import Diagnostic, LaunchError
-from edgekern.frontend.function import LAUNCH_OPTIONS, Decorated
+from edgekern.frontend.function import LAUNCH_OPTIONS, Choose, Config, Decorated, Tuning
 from edgekern.launch import arguments as readers
 from edgekern.launch.arguments import READERS, Reader
 from edgekern.launch.arrays import Span, overlapping_pairs
+from edgekern.launch.family import Family
+from edgekern.launch.history import History, profile_of
 from edgekern.launch.kinds import BadArgument, Kind
-from edgekern.launch.options import KEYWORDS, LaunchOptions, read_options
-from edgekern.launch.specialisation import Specialisation
-from edgekern.launch.watch import Watch
+from edgekern.launch.options import KEYWORDS, Keywords, LaunchOptions, read_options
+from edgekern.launch.signature import Signature
 
+_NO_SCHEDULE = (None, None)
+_WARP_COUNTS = (1, 2, 4, 8, 16, 32)
 _ATTRIBUTE = "_launcher"
 
 
@@ -46,7 +52,8 @@ class _Launcher:
         # A parameter keeps its name, even if an option has it too.
         self._option_names = KEYWORDS - parameters.keys()
         self._ignored = LAUNCH_OPTIONS - parameters.keys()
-        self._compiled: dict[Hashable, tuple[Specialisation, Watch]] = {}
+        self._families: dict[Hashable, Family] = {}
+        self._histories: dict[Hashable, History] = {}
 
     def _reader(self, name: str) -> Reader | None:
         if name in self._function.constexpr_names:
@@ -61,12 +68,26 @@ class _Launcher:
         arguments.update(kwargs)
         if len(arguments) != len(args) + len(kwargs):
             self._refuse_surplus(args, kwargs)
-        keywords: tuple[tuple[str, type, object], ...] = ()
+        keywords: Keywords = ()
         if not self._option_names.isdisjoint(kwargs):
             given = [(name, arguments.pop(name)) for name in self._option_names & kwargs.keys()]
             keywords = tuple((n, type(value), value) for n, value in given if value is not None)
         options = read_options(keywords)
-        arguments = self._complete(arguments)
+        if self._decorated.layers:
+            arguments = self._with_layers(
+                arguments, partial(self._choose, grid, arguments, options)
+            )
+        elif self._defaults:
+            arguments = self._defaults | arguments
+        self._prepare(grid, arguments, options)()
+
+    def _prepare(
+        self, grid: object, given: dict[str, Any], options: LaunchOptions
+    ) -> Callable[[], None]:
+        arguments, schedule = given, _NO_SCHEDULE
+        if not self._ignored.isdisjoint(given):
+            arguments = {name: value for name, value in given.items() if name not in self._ignored}
+            schedule = given.get("num_warps"), given.get("num_stages")
 
         words: list[float] = []
         spans: list[Span] = []
@@ -81,42 +102,87 @@ class _Launcher:
             self._refuse_names(arguments)
         if len(arguments) != len(keys):
             self._refuse_names(arguments)
-        counts = self._counts(grid(arguments) if callable(grid) else grid)
+        counts = self._counts(grid(given) if callable(grid) else grid)
 
         overlaps = overlapping_pairs(spans)
-        key = (options, overlaps, *keys)
-        entry = self._compiled.get(key)
-        if entry is None or entry[1].changed():
-            entry = self._compiled[key] = self._compile(arguments, keys, overlaps, options)
-        entry[0].run(counts, words, spans)
+        key = (schedule, options, overlaps, *keys)
+        family = self._families.get(key)
+        if family is None or family.watch.changed():
+            if family:
+                self._forget()
+            signature = self._signature(arguments, keys, overlaps, options.all)
+            family = self._families[key] = self._family(signature, key)
+        return partial(family.form(words).run, counts, words, spans, arguments)
 
-    def _compile(
+    def _forget(self) -> None:
+        """After a name was rebound, this is another kernel."""
+        self._families, self._histories = {}, {}
+
+    def _signature(
         self,
         arguments: Mapping[str, object],
         keys: list[Hashable],
         overlaps: frozenset[tuple[int, int]],
-        options: LaunchOptions,
-    ) -> tuple[Specialisation, Watch]:
+        options: Options,
+    ) -> Signature:
         parameters: list[tuple[str, Kind]] = []
         declared = {
             name: readers.declare(name, arguments[name], key, parameters)
             for name, key in zip(self._names, keys, strict=True)
         }
-        watch = Watch([self._function, *readers.constants_in(declared.values())])
-        return Specialisation(self._function, declared, parameters, overlaps, options.all), watch
+        places = {kind.gpu: name for name, kind in reversed(parameters) if kind.pointee}
+        if len(places) > 1:
+            on = (
+                f"'{n}' is on {'the CPU' if g is None else f'GPU {g}'}" for g, n in places.items()
+            )
+            self._fail(", but ".join(sorted(on)), "put all its arrays on one device")
+        return Signature(self._function, declared, parameters, overlaps, options)
 
-    def _complete(self, arguments: dict[str, object]) -> dict[str, object]:
-        if self._decorated.layers:
-            try:
-                return self._decorated.complete(arguments)
-            except KeyError as error:
-                if error.args and error.args[0] in self._names:  # A heuristic asked for it.
-                    self._fail(f"no argument is given for {error}")
-                raise
-        # The same, more quickly.
-        if not self._ignored.isdisjoint(arguments):
-            arguments = {n: value for n, value in arguments.items() if n not in self._ignored}
-        return self._defaults | arguments if self._defaults else arguments
+    def _family(self, signature: Signature, key: tuple[Any, ...]) -> Family:
+        history, (warps, stages) = self._history(signature.options), key[0]
+        if signature.gpu is None:
+            plain = (_NO_SCHEDULE, *key[1:])
+            return self._families.setdefault(plain, Family(signature, history))
+        if warps not in (None, *_WARP_COUNTS):
+            self._fail(f"num_warps is {warps!r}, but must be a power of two up to 32")
+        if stages is not None and not (isinstance(stages, int) and stages >= 0):
+            self._fail(f"num_stages is {stages!r}, but must be a whole number")
+        return Family(replace(signature, num_warps=warps, num_stages=stages), history)
+
+    def _history(self, options: Options) -> History:
+        if (profile := profile_of(options)) not in self._histories:
+            self._histories[profile] = History(self._function, options)
+        return self._histories[profile]
+
+    def _with_layers(self, arguments: dict[str, Any], choose: Choose) -> dict[str, Any]:
+        try:
+            return self._decorated.with_options(arguments, choose)
+        except KeyError as error:
+            if error.args and error.args[0] in self._names:  # A heuristic asked for it.
+                self._fail(f"no argument is given for {error}")
+            raise
+
+    def _choose(
+        self,
+        grid: object,
+        arguments: dict[str, Any],
+        options: LaunchOptions,
+        tuning: Tuning,
+        given: dict[str, Any],
+    ) -> Config:
+        configs = self._decorated.candidates(tuning, given)
+        if len(configs) == 1 or not options.all.autotune_launches:
+            return configs[0]
+        from edgekern.launch.autotune import Tuner
+
+        def prepare(config: Config) -> Callable[[], None]:
+            def choose(layer: Tuning, so_far: dict[str, Any]) -> Config:
+                return config if layer is tuning else self._decorated.candidates(layer, so_far)[0]
+
+            return self._prepare(grid, self._with_layers(arguments, choose), options)
+
+        tuner = Tuner(self._function.name, given, options.all)
+        return tuner.winner(configs, tuning.key, self._history(options.all), prepare)
 
     def _counts(self, grid: Any) -> tuple[int, int, int]:
         try:

@@ -11,6 +11,9 @@ class Launch:
 
     threads: int = option(1, whole(1, 1024), "How many threads share the work.")
     checked: bool = option(False, BOOL, "Tests every access of a kernel.", is_forcible=True)
+    autotune_launches: bool = option(
+        True, BOOL, "Times `@autotune` configurations. Off, a launch takes the first."
+    )
     isa: str = option(
         "auto",
         one_of("auto", "generic", "avx2", "avx512", "neon"),

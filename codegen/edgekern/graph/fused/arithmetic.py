@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from edgekern.graph.fused.affine import Index, along
-from edgekern.graph.fused.numpy_ops import NUMPY_ELEMENTS, compute
+from edgekern.graph.fused.numpy_ops import compute
 from edgekern.graph.fused.terms import Apply, Literal, Load, Term
+from edgekern.graph.numpy_dtypes import NUMPY_ELEMENTS
 from edgekern.graph.values import Shape, Tensor
 from edgekern.host.dtypes import ELEMENTS
 from edgekern.ir.numbers import represent

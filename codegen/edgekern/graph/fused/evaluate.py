@@ -12,8 +12,9 @@ from edgekern.graph.fused import terms
 from edgekern.graph.fused.affine import Affine, Index, address
 from edgekern.graph.fused.loop import Loop
 from edgekern.graph.fused.nest import Nest, strides_for
-from edgekern.graph.fused.numpy_ops import NUMPY_ELEMENTS, compute, function_of
+from edgekern.graph.fused.numpy_ops import compute, function_of
 from edgekern.graph.fused.terms import Apply, Checked, Literal, Load, Position, Reduce, Term
+from edgekern.graph.numpy_dtypes import NUMPY_ELEMENTS
 from edgekern.graph.values import NUMPY_DTYPES, Array, Shape, Tensor
 
 

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from edgekern.graph.numpy_dtypes import NumpyDtypes
+from edgekern.graph.numpy_dtypes import NUMPY_ELEMENTS
 from edgekern.graph.values import Array
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.types import DType
-
-NUMPY_ELEMENTS = NumpyDtypes({element: element.name.lower() for element in DType})
 
 
 def _divide(a: Array, b: Array) -> Any:
