@@ -56,7 +56,7 @@ class Case:
         options = {name: kwargs.pop(name) for name in _OPTIONS if name in kwargs}
         function = kernel.function
         names = function.signature.parameters
-        given = kernel.complete(dict(zip(names, args, strict=False)) | kwargs)
+        given = kernel.with_options(dict(zip(names, args, strict=False)) | kwargs)
         self.values = []
         declared = {name: self._declare(function, name, given[name]) for name in names}
         self.module = compile_kernel(function, declared)
