@@ -1,9 +1,14 @@
 """Times compiling, and building, the zoo's decoder at several depths, and other models.
 
-The runtime is built beforehand, as it is once for all models.
+The runtime is built beforehand, as it is once for all models. Last comes a warm `run` of dscnn: the
+whole command, from the interpreter's start to its exit after one timed inference.
 """
 
 import argparse
+import os
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -29,6 +34,26 @@ def decoder(folder: Path, layers: int) -> Path:
     return path
 
 
+def zoo_model(folder: Path, name: str) -> Path:
+    if not (path := folder / f"{name}.pte").exists():
+        import zoo
+
+        zoo.export(name, zoo.MODELS[name](), folder, peers=False)
+    return path
+
+
+def warm_run_seconds(path: Path, cache: Path) -> float:
+    command = [sys.executable, "-m", "edgekern", "run", path, "--repeat=1"]
+    # An installed package has its bytecode.
+    environment = {**os.environ, "EDGEKERN_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
+    times = []
+    for _ in range(8):
+        start = time.perf_counter()
+        subprocess.run(command, env=environment, capture_output=True, check=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
 def seconds(path: Path, name: str, cache: Path) -> tuple[float, float]:
     options = replace(read_options(), cache_dir=cache)
     start = time.perf_counter()
@@ -48,11 +73,7 @@ def main(temporary: Path) -> None:
 
     paths = [decoder(arguments.folder, layers) for layers in arguments.layers]
     if (others := arguments.models) is None:
-        others = [arguments.folder / "minilm.pte"]
-        if not others[0].exists():
-            import zoo
-
-            zoo.export("minilm", zoo.MODELS["minilm"](), arguments.folder, peers=False)
+        others = [zoo_model(arguments.folder, "minilm")]
 
     cache = temporary / "cache"
     seconds(paths[0], "first", cache)
@@ -62,6 +83,9 @@ def main(temporary: Path) -> None:
         compiling, building = seconds(path, f"model{number}", cache)
         size = path.stat().st_size / 1e6
         print(f"{path.stem:12}{size:8.0f}{compiling:9.1f}{building:9.1f}", flush=True)
+    print(
+        f"A warm run of dscnn: {warm_run_seconds(zoo_model(arguments.folder, 'dscnn'), cache):.2f}"
+    )
 
 
 if __name__ == "__main__":

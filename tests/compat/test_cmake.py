@@ -195,7 +195,7 @@ def test_a_wrong_call_stops_the_configuration(tmp_path, line, message):
 
 
 def test_cmake_dir_holds_the_module(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("EDGEKERN_CACHE_DIR", str(tmp_path / "cache"))
     body = """
     gen_selected_ops(LIB_NAME ops ROOT_OPS aten::add.out)
     add_custom_target(selection ALL DEPENDS "${gen_selected_ops_output_yaml}")

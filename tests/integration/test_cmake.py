@@ -67,7 +67,7 @@ def test_a_position_independent_registry_links_into_a_shared_library(project):
 
 
 def test_cmake_dir_names_the_interpreter_whatever_path_holds(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache $HOME"))
+    monkeypatch.setenv("EDGEKERN_CACHE_DIR", str(tmp_path / "cache $HOME"))
     package = f"-Dedgekern_DIR={edgekern('cmake-dir').stdout.strip()}"
     edit(project / "CMakeLists.txt", "edgekern CONFIG", "edgekern 0.1 CONFIG")
     run("cmake", "-S", project, "-B", project / "build", "-GNinja", package)

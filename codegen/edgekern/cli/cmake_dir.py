@@ -8,9 +8,11 @@ import os
 import sys
 from pathlib import Path
 
+from edgekern._config import current
 from edgekern._files import write_changed
 from edgekern._report import Report
 from edgekern._resources import DATA_DIR, PACKAGE_DIR
+from edgekern.errors import ConfigError
 
 _CMAKE_DIR = DATA_DIR / "cmake"
 
@@ -30,8 +32,9 @@ def _is_beside_interpreter() -> bool:
 def _write_forwarding_package() -> Path:
     """For other layouts, such as an editable install: a package that names the interpreter."""
     identity = hashlib.sha256(os.fsencode(f"{sys.executable}\0{_CMAKE_DIR}")).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    directory = cache / "edgekern" / "cmake" / identity
+    if (cache := current().cache_dir) is None:
+        raise ConfigError("there is no home folder for the CMake package: set cache_dir")
+    directory = cache / "cmake" / identity
     head = (
         "# Written by `edgekern cmake-dir`.\n"
         f"set(_edgekern_installed_python {_quoted(sys.executable)})\n"
