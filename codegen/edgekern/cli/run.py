@@ -6,6 +6,7 @@ import argparse
 import json
 import statistics
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def run(arguments: argparse.Namespace, report: Report) -> None:
     job = job_from(arguments, report, is_observed=arguments.profile or arguments.compare)
     job = for_this_card(job)
     threads, is_emulated = job.options.threads, bool(launcher(job.target))
+    budgeted = max(threads, job.options.stream_threads)
+    job = replace(job, options=replace(job.options, stream_threads=budgeted))
     with Progress() as progress:
         compiled = compile_model(job, report, progress)
         method = method_named(compiled.model, arguments.method)

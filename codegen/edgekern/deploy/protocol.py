@@ -64,9 +64,10 @@ class Reply:
     # Only a board measures these.
     stack_bytes: int | None = None
     is_out_of_memory: bool = False
-    # The memory that the process had when it began, and the most that it has had. Linux says so.
-    idle_bytes: int | None = None
+    # On Linux: the most resident memory that the process has had; and of that, its code, its
+    # libraries and the data that it had before it began on the request.
     process_bytes: int | None = None
+    program_bytes: int | None = None
 
 
 def encode_request(head: Sequence[int], calls: Sequence[Invocation]) -> bytes:
@@ -135,7 +136,7 @@ def decode_reply(data: bytes, calls: Sequence[Invocation], tick_nanoseconds: flo
             case _Record.NO_MEMORY:
                 reply.is_out_of_memory = True
             case _Record.PROCESS:
-                reply.idle_bytes, reply.process_bytes = number(), number()
+                reply.program_bytes, reply.process_bytes = number(), number()
             case _Record.FAILURE:
                 reply.failure = tuple(string().decode(errors="replace") for _ in range(3))
     return reply

@@ -13,16 +13,18 @@
 namespace machine {
 
 static FILE *request, *reply;
-static int64_t idle_bytes;
+static int64_t first_data_bytes;
 
-// The most resident memory so far, or 0. getrusage() would count the process that started this one.
-static int64_t process_bytes() {
-  long kibibytes = 0;
+// A line of the process's status, or 0. getrusage() would count the process that started this one.
+static int64_t resident_bytes(const char* key) {
+  int64_t kibibytes = 0;
   if (FILE* const status = fopen("/proc/self/status", "r")) {
-    for (char line[128]; fgets(line, sizeof line, status);) sscanf(line, "VmHWM: %ld", &kibibytes);
+    for (char line[128]; fgets(line, sizeof line, status);) {
+      if (strncmp(line, key, strlen(key)) == 0) kibibytes = atol(line + strlen(key));
+    }
     fclose(status);
   }
-  return int64_t{kibibytes} * 1024;
+  return kibibytes * 1024;
 }
 
 const int64_t kWarmUp = 30000000, kMeasuring = 200000000;
@@ -36,8 +38,9 @@ void send(const void* from, size_t bytes) {
 }
 
 void finish() {
-  const int64_t record[] = {kProcess, idle_bytes, process_bytes()};
-  if (idle_bytes) send(record, sizeof record);
+  const int64_t own = first_data_bytes + resident_bytes("RssFile:") + resident_bytes("RssShmem:");
+  const int64_t record[] = {kProcess, own, resident_bytes("VmHWM:")};
+  if (first_data_bytes) send(record, sizeof record);
   _Exit(fflush(nullptr) == 0 && !ferror(reply) ? 0 : 1);
 }
 
@@ -83,7 +86,6 @@ int main() {
   machine::request = fopen("request", "rb");
   machine::reply = fopen("reply", "wb");
   if (!machine::request || !machine::reply) return 2;
-  machine::process_bytes();  // Asking takes some, the first time.
-  machine::idle_bytes = machine::process_bytes();
+  machine::first_data_bytes = machine::resident_bytes("RssAnon:");
   run_harness();
 }
