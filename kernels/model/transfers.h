@@ -20,12 +20,12 @@ struct Rows {
   size_t count, stride, bytes;
 };
 
-// start(), for the arena behind the resident weights.
-inline Status start_behind(size_t resident, edgekern_instance& instance, const ArenaLayout& layout,
-                           void* memory, size_t bytes, const Resources* lent, const char* where,
-                           const char* too_small) {
-  char* const arena = memory && bytes >= resident ? static_cast<char*>(memory) + resident : nullptr;
-  return start(instance, layout, arena, bytes - resident, lent, where, too_small);
+inline constexpr const char* kIndexOutOfRange =
+    EDGEKERN_MESSAGE("an index is out of range for its table");
+
+// Where the arena is in the caller's memory. Null if that is too small.
+inline void* behind(size_t resident, void* memory, size_t bytes) {
+  return memory && bytes >= resident ? static_cast<char*>(memory) + resident : nullptr;
 }
 
 // Those of one call. However the call ends, it leaves none in flight.
@@ -58,8 +58,7 @@ class Transfers {
     slot = started_;
     for (size_t i = 0; i < count; ++i) {
       if (indices[i] < 0 || static_cast<uint64_t>(indices[i]) >= rows.count) {
-        return holds({EDGEKERN_INVALID_ARGUMENT,
-                      EDGEKERN_MESSAGE("an index is out of range for its table"), -1, 0});
+        return holds({EDGEKERN_INVALID_ARGUMENT, kIndexOutOfRange, -1, 0});
       }
     }
     for (size_t first = 0, end = 1; first < count; first = end++) {
@@ -79,6 +78,8 @@ class Transfers {
     return true;
   }
 
+  bool finish() { return wait(started_); }
+
   bool fetch(void* to, uint64_t offset, size_t bytes) {
     Slot slot;
     return start(slot, to, offset, bytes) && wait(slot);
@@ -93,9 +94,20 @@ class Transfers {
   // Whether the transport has the model's own weights, from first to last. It overwrites
   // EDGEKERN_TRANSPORT_ALIGNMENT bytes of `room`.
   bool check(const StoredWeights& expected, void* room) {
-    return copy(room, 0, sizeof(Label)) && wait(started_) && is_own(expected, room) &&
+    return copy(room, 0, sizeof(Label)) && finish() && is_own(expected, room) &&
            fetch(room, expected.bytes, sizeof(Label)) &&
            (is_labelled(expected, label_in(room)) || holds(detail::short_weights()));
+  }
+
+ protected:
+  const char* where() const { return where_; }
+  Slot latest() const { return started_; }
+
+  // Takes the status of a copy's start.
+  bool counts(const Status& status) {
+    if (!holds(status)) return false;
+    ++started_;
+    return true;
   }
 
  private:
@@ -122,9 +134,7 @@ class Transfers {
   }
 
   bool copy(void* to, uint64_t file_offset, size_t bytes) {
-    if (!holds(transport_->start(transport_->context, to, file_offset, bytes))) return false;
-    ++started_;
-    return true;
+    return counts(transport_->start(transport_->context, to, file_offset, bytes));
   }
 
   bool holds(const Status& status) {

@@ -9,6 +9,7 @@ from edgekern.deploy import library
 from edgekern.emit.model.cuda.backend import CudaBackend
 from edgekern.emit.model.cuda.kernels import cuda_source
 from edgekern.emit.model.cuda.source import CudaSource
+from edgekern.emit.model.cuda.streaming import StreamedCudaBackend
 from edgekern.errors import LoweringException
 from edgekern.graph.arena import Arena
 from edgekern.graph.calls import Call
@@ -60,7 +61,8 @@ def cuda_backend(
     arena, host_arena, sources = arenas[Space.MAIN], arenas[Space.HOST], _sources(model, target)
     # The runner could not look between the steps of a graph.
     uses_graphs = options.cuda_graphs and not is_observed
-    return CudaBackend(model, target, arena, host_arena, sources, uses_graphs)
+    kind = StreamedCudaBackend if target.is_streamed else CudaBackend
+    return kind(model, target, arena, host_arena, sources, uses_graphs)
 
 
 def _sources(model: Model, target: Target) -> dict[Node, CudaSource]:

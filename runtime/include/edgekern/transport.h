@@ -1,7 +1,7 @@
 /* How a model that was compiled with a memory budget gets at its weights.
  *
  * A transport copies bytes of the model's weights.bin to fast memory. It serves one call of one
- * instance at a time. dma_transport.h, file_transport.h and cuda_transport.h have ready ones.
+ * instance at a time. dma_transport.h and file_transport.h have ready ones.
  */
 #ifndef EDGEKERN_TRANSPORT_H
 #define EDGEKERN_TRANSPORT_H

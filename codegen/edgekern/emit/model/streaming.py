@@ -22,27 +22,44 @@ class StreamedWeights(Weights):
 
     def __init__(self, model: Model, alignment: int) -> None:
         super().__init__(alignment)
-        self.image = lay_out(model, alignment)
-        self.label = digest_of(self.image.data)
-        self.file = weights_file(self.image.data, self.label)
+        self._model, self._image = model, lay_out(model, alignment)
+        self._label = digest_of(self._image.data)
+        self.file = weights_file(self._image.data, self._label)
+        self.resident_bytes = len(self._image.resident[Space.MAIN])
 
     def offset(self, constant: Tensor) -> int:
-        return self.image.offsets[constant]
+        return self._image.offsets[constant]
 
     @property
     def digest(self) -> str:
-        return "".join(f"{number:016x}" for number in self.label)
+        return "".join(f"{number:016x}" for number in self._label)
+
+    def first_values(self) -> Iterator[tuple[Tensor, int | None]]:
+        """Each mutable buffer, and where its value is, unless that is zeros."""
+        return ((buffer, self._image.first_state.get(buffer)) for buffer in self._model.state)
+
+    def template_values(self) -> dict[str, Any]:
+        size, digest = len(self._image.data), ", ".join(f"{number:#x}u" for number in self._label)
+        return {
+            "has_weights": size > 0,
+            "stored_weights": f"StoredWeights{{{size}, {{{digest}}}}}",
+            "weights_file_bytes": len(self.file),
+            "slots": [
+                slot_count(node for graph in method.graphs() for node in graph.nodes)
+                for method in self._model.methods
+            ],
+        }
 
 
 class StreamedBackend(Backend):
     def __init__(self, model: Model, target: Target, arena: Arena) -> None:
         super().__init__(model, target, arena)
         self.weights = self._stored = StreamedWeights(model, arena.alignment)
-        self.resident_bytes = len(self._stored.image.resident[Space.MAIN])
+        self.resident_bytes = self._stored.resident_bytes
 
     def first_state(self) -> Iterator[str]:
-        for buffer, at in self.arena.state.items():
-            place, offset = f"instance.arena + {at}", self._stored.image.first_state.get(buffer)
+        for buffer, offset in self._stored.first_values():
+            place = f"instance.arena + {self.arena.state[buffer]}"
             if offset is None:
                 yield f"__builtin_memset({place}, 0, {buffer.nbytes});"
             else:
@@ -52,5 +69,4 @@ class StreamedBackend(Backend):
         return self._stored.file, self._stored.digest
 
     def template_values(self, functions: Sequence[Function]) -> dict[str, Any]:
-        slots = [slot_count(method) for method in self.model.methods]
-        return {**super().template_values(functions), "stored": self._stored, "slots": slots}
+        return super().template_values(functions) | self._stored.template_values()

@@ -193,9 +193,9 @@ inline void destroy(edgekern_cuda_instance*& instance) {
 }
 
 // After a failure, nothing is held and `instance` is null.
-inline Status create(edgekern_cuda_instance*& instance, const DevicePlan& plan, void* arena,
-                     size_t bytes, const Resources* lent, Status (*set_up)(CudaInstance&),
-                     const char* where) {
+template <typename SetUp>
+Status create(edgekern_cuda_instance*& instance, const DevicePlan& plan, void* arena, size_t bytes,
+              const Resources* lent, const SetUp& set_up, const char* where) {
   instance = new (std::nothrow) edgekern_cuda_instance(plan);
   if (!instance) {
     return refuse(where, Error::MemoryAllocationFailed, EDGEKERN_MESSAGE("the heap is full"));

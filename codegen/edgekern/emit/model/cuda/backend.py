@@ -34,6 +34,7 @@ _LEAST_KERNELS_IN_A_FILE = 8
 class CudaBackend(Backend):
     templates = "model/cuda"
     taken_names = (*Backend.taken_names, "wait", "reset", "release")
+    body_class = CudaBody
     host_arena: Arena
 
     def __init__(
@@ -60,7 +61,7 @@ class CudaBackend(Backend):
         return CudaFrame(ports, offsets, self.weights, self.host_weights, lists)
 
     def body(self, method: Method, frame: Frame, linkage: Linkage) -> Body:
-        body = CudaBody(method, frame, linkage, self._replays)
+        body = self.body_class(method, frame, linkage, self._replays)
         body.lines[:0] = address_checks(method, frame)
         return body
 
