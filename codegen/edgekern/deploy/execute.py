@@ -19,6 +19,8 @@ from edgekern.graph.target import Target
 
 # As many timed runs as take about 0.2 s; on a board, one.
 AUTOMATIC = -1
+# How many copies a trace may put off. Each row of an embedding is one, and takes 24 bytes.
+_LATE_COPIES, _LATE_COPIES_ON_A_BOARD = 1 << 16, 40
 
 
 def execute(
@@ -36,7 +38,8 @@ def execute(
     steps = sum(1 for _ in compiled.model.nodes())
     head = [threads, compiled.fast_bytes(threads), steps, mode, repeat]
     if job.target.is_streamed:
-        head += [job.options.transfer_limit or 0, steps + 1 if mode is Mode.TRACE else 0]
+        late_copies = _LATE_COPIES_ON_A_BOARD if job.target.board else _LATE_COPIES
+        head += [job.options.transfer_limit or 0, late_copies if mode is Mode.TRACE else 0]
     with tempfile.TemporaryDirectory(prefix="edgekern-") as name:
         folder = Path(name)
         (folder / "request").write_bytes(encode_request(head, calls))
