@@ -81,6 +81,8 @@ Handler sign_aware_handler(const Instruction& instruction) {
   if (name == "min") return lanewise([](T a, T b) { return a < b ? a : b; });
   if (name == "max") return lanewise([](T a, T b) { return a > b ? a : b; });
   if (name == "abs") return lanewise([](T a) { return a < 0 ? -U(a) : U(a); });
+  if (name == "sad")
+    return lanewise([](T a, T b, U c) { return c + (a < b ? U(b) - a : U(a) - b); });
   if (name == "bfe") return lanewise([](T a, u32 b, u32 c) { return extract_field(a, b, c); });
   if (name == "shr") {
     return lanewise([](T a, u32 n) -> T { return n < kWidth<T> ? a >> n : -T(a < 0); });
@@ -119,14 +121,6 @@ u32 look_up_bits(u32 a, u32 b, u32 c, u32 table) {
   return result;
 }
 
-template <class A, class B>
-Handler byte_dot_product() {
-  return lanewise([](u32 a, u32 b, u32 sum) {
-    for (int shift = 0; shift < 32; shift += 8) sum += A(a >> shift) * B(b >> shift);
-    return sum;
-  });
-}
-
 Handler word_handler(const Instruction& instruction) {
   const Word name = instruction.name;
   if (name == "not" && instruction.has("pred")) return lanewise([](u32 a) { return ~a & 1; });
@@ -135,11 +129,6 @@ Handler word_handler(const Instruction& instruction) {
   }
   if (name == "lop3") {
     return lanewise([](u32 a, u32 b, u32 c, u32 table) { return look_up_bits(a, b, c, table); });
-  }
-  if (name == "dp4a") {
-    const bool a = instruction.type(0).is_signed(), b = instruction.type(1).is_signed();
-    return a ? (b ? byte_dot_product<int8_t, int8_t>() : byte_dot_product<int8_t, u8>())
-             : (b ? byte_dot_product<u8, int8_t>() : byte_dot_product<u8, u8>());
   }
   return nullptr;
 }
@@ -176,6 +165,22 @@ void build_short_product(Builder& builder, const Instruction& instruction) {
        instruction.name == "mad" ? instruction[3].row : builder.constant(0)});
 }
 
+// dp4a multiplies bytes by bytes, and dp2a halves by the lower or the upper two bytes.
+void build_dot_product(Builder& builder, const Instruction& instruction) {
+  const auto part = [&](int operand, u8 bits, int index) {
+    const Row shifted = builder.compute(lanewise([](u32 a, u32 n) { return a >> n; }),
+                                        {instruction[operand], builder.constant(bits * index)});
+    return builder.extended(shifted, {instruction.type(operand - 1).kind, bits});
+  };
+  const int count = instruction.name == "dp4a" ? 4 : 2, first = instruction.has("hi") ? 2 : 0;
+  Row sum = instruction[3];
+  for (int i = 0; i < count; ++i) {
+    sum = builder.compute(lanewise([](u32 a, u32 b, u32 c) { return a * b + c; }),
+                          {part(1, 32 / count, i), part(2, 8, first + i), sum});
+  }
+  builder.copy(instruction[0], sum, 32);
+}
+
 // The carry flag is a register of its own, which 32-bit additions and subtractions share.
 void build_with_carry(Builder& builder, const Instruction& instruction) {
   const Word name = instruction.name;
@@ -204,6 +209,8 @@ bool build_integer(Builder& builder, const Instruction& instruction) {
     return false;
   if (name == "shf") {
     build_funnel_shift(builder, instruction);
+  } else if (name == "dp4a" || name == "dp2a") {
+    build_dot_product(builder, instruction);
   } else if (instruction.has("cc") || name == "addc" || name == "subc" || name == "madc") {
     build_with_carry(builder, instruction);
   } else if (type.bits == 16 && (name == "mul" || name == "mad")) {
