@@ -49,10 +49,10 @@ TABLE = [
     ([np.uint32], "__byte_perm(a, b, 0x0167)",
      lambda a, b: (b >> 16 << 16 | a & 0xFFFF).byteswap(), 0),
     ([np.int32], "__dp2a_hi(a, b, 1)",
-     lambda a, b: 1 + (a << 16 >> 16) * (b << 8 >> 24) + (a >> 16) * (b >> 24)),
+     lambda a, b: 1 + (a << 16 >> 16) * (b << 8 >> 24) + (a >> 16) * (b >> 24), 0),
     ([np.uint32], "__dp4a(a, b, a) + __usad(a, b, 0)",
      lambda a, b: sum((a >> n & 255) * (b >> n & 255) for n in (0, 8, 16, 24))
-     + a + np.maximum(a, b) - np.minimum(a, b)),
+     + a + np.maximum(a, b) - np.minimum(a, b), 0),
     ([np.int64], "__mul64hi(a, b)", each(lambda a, b: a * b >> 64), 0),
     ([np.int32], "__float2int_rd(a * 0x1p-8f)",
      lambda a, b: np.floor(a.astype(np.float32) / 256), 0),
