@@ -52,6 +52,8 @@ class Registers:
 class Context:
     options: CudaOptions
     plan: Plan
+    # Of each pipeline.
+    stages: int
     aliasing: Aliasing
     barriers: Barriers
     sites: Sites

@@ -41,8 +41,11 @@ def each_access(
 ) -> tuple[Part, Code]:
     """Opens a loop over the thread's bits that are neither within one access nor fixed."""
     fixed = fixed or {}
+    if among_threads := [bit for bit in fixed if bit in layout.threads]:
+        own, due = ([index[bit] for bit in among_threads] for index in (layout.index(), fixed))
+        code = code.open(f"if ({number(own)} == {number(due)})")
     part, inside = layout.loop(code, [b for b in layout.own if b not in vector and b not in fixed])
-    return {**fixed, **part}, inside
+    return {**{b: bit for b, bit in fixed.items() if b not in among_threads}, **part}, inside
 
 
 def as_owner(layout: Layout, code: Code) -> Code:
@@ -77,7 +80,8 @@ def exchange(
     bits = [*vector, *(bit for bit in wanted.threads if bit is not None), *wanted.own]
     order = list(dict.fromkeys(bits))
     excess = max(len(order) + item_bits(element) - _ROUND_BITS, 0)
-    rounds = common[len(vector) :][::-1][:excess][::-1]
+    # A round that is cut by a bit of the thread's leaves some threads idle.
+    rounds = sorted(order[len(vector) :][::-1], key=lambda bit: bit not in common)[:excess]
     order = [bit for bit in order if bit not in rounds]
 
     span = context.arena.take(1 << len(order) + item_bits(element))

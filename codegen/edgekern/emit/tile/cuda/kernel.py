@@ -32,6 +32,9 @@ from edgekern.ir.passes.rewrite import blocks_of
 _GPU = "::edgekern::gpu"
 # Of a block on sm_90. A card that has less refuses the launch.
 _MOST_SHARED_BYTES = 227 * 1024
+# Pipelines get fewer stages until a kernel fits every card since sm_80, or sm_87 if it asks.
+_DEFAULT_ROOM, _ROOM = 98 * 1024, 162 * 1024
+_DEFAULT_STAGES, _MOST_STAGES = 3, 8
 
 
 def render_cuda_kernel(module: Module, name: str, options: CudaOptions) -> CudaKernel:
@@ -102,9 +105,18 @@ class _Renderer:
         self._arguments = "".join(f", {name}" for name in self._names.values())
 
     def variant(self, name: str, promises: Promises) -> _Variant:
-        body, options, threads = self._body, self._options, 1 << self._thread_bits
-        plan = Plan(body, find_patterns(body, promises), self._thread_bits)
-        context = Context(options, plan, self.aliasing, Barriers(self.aliasing), self.sites)
+        plan = Plan(self._body, find_patterns(self._body, promises), self._thread_bits)
+        asked = self._options.num_stages
+        stages, room = (_DEFAULT_STAGES, _DEFAULT_ROOM) if asked is None else (asked, _ROOM)
+        for count in range(min(max(stages, 1), _MOST_STAGES), 0, -1):
+            barriers = Barriers(self.aliasing)
+            context = Context(self._options, plan, count, self.aliasing, barriers, self.sites)
+            code = self._program(context, promises)
+            if context.arena.size <= room:
+                break
+        return _Variant(name, promises, self._kernel(name, code), context.arena.size)
+
+    def _program(self, context: Context, promises: Promises) -> Code:
         code = Code(self._fresh)
         code.do(f"using namespace {_GPU};")
         code.do(f"[[maybe_unused]] const int32_t {THREAD} = threadIdx.x;")
@@ -113,11 +125,14 @@ class _Renderer:
             if param in promises and (constant := promises[param].constant) is not None:
                 text = spelling.literal(constant, element)
             context.scalars[param] = Uniform(code.define(spelling.rounded(text, element)))
-        CudaWriter(context).write_block(body, code)
+        CudaWriter(context).write_block(self._body, code)
         code.do("return 0;")
         context.barriers.place(code)
         code.tidy()
+        return code
 
+    def _kernel(self, name: str, code: Code) -> str:
+        body, options, threads = self._body, self._options, 1 << self._thread_bits
         program = function_head(
             f"static EDGEKERN_DEVICE ::edgekern::tile::Fault {name}_program",
             [f"{_GPU}::Program& program", *self.parameters],
@@ -127,12 +142,11 @@ class _Renderer:
         kernel = f"static __global__ void __launch_bounds__({threads}) {name}"
         run = f"{name}_program(program{self._arguments})"
         run = f"{_GPU}::report<{threads}>(grid, program, {run})" if self.sites else run
-        definition = (
+        return (
             f"{program} {{\n{code.render(options.line_name)}}}\n\n"
             f"{function_head(kernel, [grid, *self.parameters])} {{\n"
             f"  {_GPU}::Program program(grid);\n  {run};\n}}\n"
         )
-        return _Variant(name, promises, definition, context.arena.size)
 
     def launches(self, variants: list[_Variant]) -> str:
         """The last variant takes whatever the others do not."""

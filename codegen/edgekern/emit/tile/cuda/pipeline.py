@@ -22,9 +22,6 @@ from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
 from edgekern.ir.passes.rewrite import BARRIERS, PURE, WRITES, element_of
 
-_DEFAULT_STAGES = 3
-# What a block may have on every card since sm_80, and on sm_87, less room for exchanges.
-_DEFAULT_ROOM, _ROOM = 97 * 1024, 161 * 1024
 _SMALLEST_COPY = 4
 
 
@@ -32,21 +29,16 @@ class Pipeline:
     def __init__(
         self, context: Context, loop: ops.For, write_op: Callable[[Op, Code], object]
     ) -> None:
-        """`loads` is empty if there is nothing to fetch ahead, or no room for it."""
+        """`loads` is empty if there is nothing to fetch ahead."""
         self._context, self._loop, self._write_op = context, loop, write_op
         self._body = body = loop.blocks[0]
+        self._stages = context.stages
         self.loads = {op: staging for op in body.ops if (staging := self._staging(op))}
-        size = sum(map(staging_bytes, self.loads.values()))
-        asked = context.options.num_stages
-        room = (_ROOM if asked else _DEFAULT_ROOM) - context.arena.in_use
-        self._stages = min(asked or _DEFAULT_STAGES, room // max(size, 1))
-        if self._stages < 2:
-            self.loads = {}
         self._ahead, self._carried = _slice(body, (v for op in self.loads for v in op.operands))
 
     def _staging(self, op: Op) -> Staging | None:
         context, plan = self._context, self._context.plan
-        if not isinstance(op, ops.Load) or context.options.checked:
+        if not isinstance(op, ops.Load) or context.options.checked or self._stages < 2:
             return None
         if plan.wanted[op.result] or len(plan.staged[op.result]) != 1:
             return None
