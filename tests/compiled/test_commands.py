@@ -164,7 +164,8 @@ def test_output_is_the_same_anywhere_and_is_not_rewritten(network, tmp_path):
 def test_each_pass_is_dumped_and_can_be_turned_off(network, tmp_path):
     compiled(network[0], "generic", f"dump_dir={tmp_path}", "disabled_passes=common")
     dumps = {path.stem.partition("_")[2]: path.read_text() for path in sorted(tmp_path.iterdir())}
-    assert set(dumps) == {"import", *(stage.name for stage in pipeline.PASSES)} - {"common"}
+    stages = (stage.name for stage in pipeline.PASSES if stage.only_for != "gpu")
+    assert set(dumps) == {"import", *stages} - {"common"}
     assert "aten::relu.out(self=" in dumps["import"]
     assert "aten::relu.out" not in dumps["copy_results"]
     for name in optional_passes():

@@ -1,4 +1,4 @@
-"""Attention of float32, as one node."""
+"""Attention of floats, as one node."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from math import prod
 
 from edgekern.graph.blocking import CYCLES_PER_THREAD, ranked_tiles
 from edgekern.graph.choices import in_varied_order
+from edgekern.graph.gpu.methods import AttentionTiles
 from edgekern.graph.matrices import has_dense_rows
 from edgekern.graph.node import Node, Scratch
 from edgekern.graph.rounding import round_up
@@ -33,7 +34,7 @@ class AttentionBlocking:
 
 @dataclass(frozen=True)
 class Mask:
-    # Float, of rank 2 or more. It broadcasts to `shape`.
+    # Of floats, and of rank 2 or more. It broadcasts to `shape`.
     tensor: Tensor
     # [..., queries, keys]
     shape: Shape
@@ -65,7 +66,9 @@ class Attention(Node):
     zeroes_hidden_rows: bool
     # The dim order in which the output's reader needs no copy.
     output_order: tuple[int, ...]
-    blocking: AttentionBlocking
+    # A GPU has tiles instead.
+    blocking: AttentionBlocking | None
+    tiles: AttentionTiles | None = None
 
     @property
     def heads(self) -> int:
@@ -73,17 +76,23 @@ class Attention(Node):
 
     @property
     def kernel(self) -> str:
-        count = self.blocking.queries
         kind = "attention" if self.diagonal is None else "causal attention"
+        if not self.blocking:
+            return f"{kind}, {self.tiles.name}" if self.tiles else kind
+        count = self.blocking.queries
         return f"{kind}, {count} {'query' if count == 1 else 'queries'} at a time"
 
     @property
+    def _has_queries_in_lanes(self) -> bool:
+        return self.blocking is not None and self.blocking.queries > 1
+
+    @property
     def _mask_lane_dim(self) -> int:
-        return -1 if self.blocking.queries == 1 else -2
+        return -2 if self._has_queries_in_lanes else -1
 
     @property
     def _read_by_rows(self) -> tuple[Tensor, ...]:
-        dotted = (self.queries, self.keys) if self.blocking.queries == 1 else ()
+        dotted = () if self._has_queries_in_lanes else (self.queries, self.keys)
         return (*dotted, self.values, self.output)
 
     def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:
@@ -103,7 +112,7 @@ class Attention(Node):
         return True
 
     def scratch(self) -> Scratch:
-        return Scratch(per_thread=4 * self.blocking.scratch_floats)
+        return Scratch(per_thread=4 * self.blocking.scratch_floats if self.blocking else 0)
 
 
 def alternative_blockings(

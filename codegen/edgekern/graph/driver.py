@@ -33,7 +33,7 @@ def optimise(
             dump(stage, "\n".join(map(to_text, model.graphs())))
 
     show("00_import")
-    for number, stage in enumerate(PASSES, 1):
+    for number, stage in enumerate((p for p in PASSES if p.suits(setting.target)), 1):
         if stage.is_optional and stage.name in setting.disabled:
             continue
         progress(f"running the pass {stage.name}")

@@ -1,4 +1,4 @@
-"""Matrix products of float32."""
+"""Matrix products of floats."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from enum import Enum, auto
 from math import prod
 
 from edgekern.graph.fused.epilogue import WithEpilogue
+from edgekern.graph.gpu.methods import ProductMethod
 from edgekern.graph.matrices import has_dense_rows, row_stride
 from edgekern.graph.node import Scratch
 from edgekern.graph.values import Tensor
@@ -68,6 +69,8 @@ class Matmul(WithEpilogue):
     # A constant of shape [columns]. Once there is a blocking, it is padded to whole vectors.
     bias: Tensor | None = None
     blocking: Blocking | None = None
+    # In place of a blocking, on a GPU. A constant `right` then has its depth padded with zeros.
+    method: ProductMethod | None = None
 
     @property
     def is_packed(self) -> bool:
@@ -92,7 +95,7 @@ class Matmul(WithEpilogue):
     @property
     def kernel(self) -> str:
         if not (blocking := self.blocking):
-            return "matmul"
+            return f"matmul, {self.method.name}" if self.method else "matmul"
         return f"matmul, {blocking.tile_rows}x{blocking.tile_columns} tile, {blocking.panels.value}"
 
     def order_for(self, tensor: Tensor) -> tuple[int, ...] | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from edgekern.model import ScalarType
+
 # For each instruction set of kernels/simd/: floats in a vector, and vector registers.
 VECTORS = {
     "generic": (1, 16),
@@ -85,6 +87,12 @@ class Target:
             return 256
         # A transport may discard whole lines of the cache.
         return 64 if self.is_streamed or (self.lanes > 1 and not self.board) else 16
+
+    @property
+    def kernel_floats(self) -> tuple[ScalarType, ...]:
+        """The dtypes in which it has products, convolutions, pools and attention."""
+        halves = (ScalarType.Half, ScalarType.BFloat16) if self.gpu else ()
+        return (ScalarType.Float, *halves)
 
     @property
     def lanes(self) -> int:

@@ -8,7 +8,7 @@ from edgekern.graph.node import Node
 from edgekern.graph.values import Tensor
 
 # Each gives its first argument's elements in their order, unless it gives more of them.
-_RESHAPES = frozenset(
+RESHAPES = frozenset(
     {
         "aten::view_copy.out",
         "aten::expand_copy.out",
@@ -33,7 +33,7 @@ def plain_call(node: object, *operators: str) -> Call | None:
 
 def reshape_keeping(node: object, dims: int) -> Call | None:
     """The node, if it only reshapes, and leaves the last `dims` dimensions alone."""
-    if not (call := plain_call(node, *_RESHAPES)):
+    if not (call := plain_call(node, *RESHAPES)):
         return None
     old, new = call.arguments["self"], call.output
     is_same = old.dtype is new.dtype and old.numel == new.numel

@@ -13,6 +13,7 @@ from edgekern.ir.types import DType
 @kernel_source.register
 def _(node: Attention, target: Target) -> KernelSource:
     mask, blocking = node.mask, node.blocking
+    assert blocking
     operands = {"queries": node.queries, "keys": node.keys, "values": node.values}
     layouts = {name: (tensor.shape, tensor.strides) for name, tensor in operands.items()}
     layouts["mask"] = (mask.shape, mask.strides(mask.tensor.strides)) if mask else ((1, 1), (0, 0))

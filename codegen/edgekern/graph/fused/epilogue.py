@@ -48,7 +48,7 @@ class WithEpilogue(Node):
 
     @property
     def takes_epilogue(self) -> bool:
-        return self.output.dtype is ScalarType.Float
+        return self.output.dtype in (ScalarType.Float, ScalarType.Half, ScalarType.BFloat16)
 
     @property
     def epilogue_cost(self) -> int:

@@ -67,7 +67,7 @@ def plan(nest: Nest, output: Tensor) -> Plan:
     for group in (outer, reduced):
         group.sort(key=lambda run: (run == lanes, run == across))
 
-    passes = _passes(nest.value)
+    passes = row_passes(nest.value)
     kept, size = {}, 0
     for term in _shared_between(passes, nest, varying) if lanes in reduced else ():
         row_bytes = nest.row_length // reduced[-1][1] * padded(reduced[-1][1]) * term.dtype.itemsize
@@ -114,7 +114,8 @@ def _cost_of_lanes(nest: Nest, target: Affine, sources: list[Affine], run: Run) 
     return vector * ceil(length / _TYPICAL_LANES) / length + folding
 
 
-def _passes(value: Term) -> list[list[Reduce]]:
+def row_passes(value: Term) -> list[list[Reduce]]:
+    """The reductions, grouped so that each needs only those of earlier groups."""
     depths: dict[Term, int] = {}
     for term in terms.walk(value):
         depths[term] = max(map(depths.__getitem__, term.operands), default=0)

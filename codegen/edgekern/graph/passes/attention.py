@@ -5,16 +5,23 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from edgekern.graph.attention import Attention, Mask, alternative_blockings, attention_blocking
+from edgekern.graph.attention import (
+    Attention,
+    AttentionBlocking,
+    Mask,
+    alternative_blockings,
+    attention_blocking,
+)
 from edgekern.graph.builder import Builder
 from edgekern.graph.calls import Call
+from edgekern.graph.gpu.attention import MOST_GPU_DEPTH
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node
+from edgekern.graph.passes.attention_halves import without_casts
 from edgekern.graph.passes.attention_masks import Fill, Masks, can_combine
 from edgekern.graph.setting import Setting
 from edgekern.graph.tracing import Tracer, plain_call, reshape_keeping
 from edgekern.graph.values import Shape, Tensor
-from edgekern.model import ScalarType
 
 _PRODUCTS = ("aten::bmm.out", "aten::mm.out")
 _FILLS = ("aten::full_like.out", "aten::full.out", "aten::scalar_tensor.out")
@@ -58,37 +65,56 @@ class _Recovery(Tracer):
         if not first or not self._is_closed(scores.inside, last):
             return None
         queries, keys, values = *_operands(first), last.arguments["mat2"]
-        is_float = all(t.dtype is ScalarType.Float and t.numel for t in (queries, keys, values))
-        if not (is_float and can_combine(scores.masks)) or queries.shape[-1] > _MOST_DEPTH:
+        if not (self._has_kernel(queries, keys, values) and can_combine(scores.masks)):
             return None
 
         later: list[Node] = []
         output = self.take_over(last.output, 2, later)
-        self.absorbed.update(later)
-        done = dict.fromkeys((*reversed(scores.inside), last, *later))
         builder = Builder(self.setting, first.origins)
         sizes = (queries.shape[-2], keys.shape[-1], queries.shape[-1], values.shape[-1])
         mask = self.masks.combined(scores.masks, scores.shape, builder) if scores.masks else None
-        blocking = self.setting.choices.pick(
-            "attention of {} queries to {} keys, depths {} and {}".format(*sizes),
-            [last],
-            attention_blocking(*sizes, self.setting.target),
-            lambda: alternative_blockings(*sizes, self.setting.target),
-        )
+        operands = [
+            self._source(queries, builder, scores),
+            self._source(keys, builder, scores, transposed=True),
+            self._source(values, builder),
+        ]
+        is_gpu = self.setting.target.gpu is not None
+        if is_gpu and (narrow := without_casts(operands, output, self, builder)):
+            operands, cast = narrow
+            later.append(cast)
+            output = self.take_over(cast.output, 2, later)
+        self.absorbed.update(later)
+        done = dict.fromkeys((*reversed(scores.inside), last, *later))
         node = Attention(
-            queries=self._source(queries, builder, scores),
-            keys=self._source(keys, builder, scores, transposed=True),
-            values=self._source(values, builder),
+            queries=operands[0],
+            keys=operands[1],
+            values=operands[2],
             scale=scores.scale,
             mask=mask if isinstance(mask, Mask) else None,
             diagonal=mask if isinstance(mask, int) else None,
             zeroes_hidden_rows=scores.is_guarded,
             output_order=self._order_read(output),
-            blocking=blocking,
+            blocking=None if is_gpu else self._blocking(last, sizes),
             outputs=[output],
             origins=tuple(origin for node in done for origin in node.origins),
         )
         return [*builder.nodes, node]
+
+    def _has_kernel(self, queries: Tensor, keys: Tensor, values: Tensor) -> bool:
+        target = self.setting.target
+        are_alike = all(t.dtype is queries.dtype and t.numel for t in (queries, keys, values))
+        if target.gpu and max(queries.shape[-1], values.shape[-1]) > MOST_GPU_DEPTH:
+            return False
+        is_float = queries.dtype in target.kernel_floats
+        return are_alike and is_float and queries.shape[-1] <= _MOST_DEPTH
+
+    def _blocking(self, last: Call, sizes: tuple[int, int, int, int]) -> AttentionBlocking:
+        return self.setting.choices.pick(
+            "attention of {} queries to {} keys, depths {} and {}".format(*sizes),
+            [last],
+            attention_blocking(*sizes, self.setting.target),
+            lambda: alternative_blockings(*sizes, self.setting.target),
+        )
 
     def _first_product(self, weights: Tensor, scores: _Scores) -> Call | None:
         """Walks back from the second product."""
@@ -147,7 +173,7 @@ class _Recovery(Tracer):
         options: list[tuple[Tensor, Tensor | Fill]] = []
         if (call := self.producer(tensor, "aten::add.out")) and call.arguments["alpha"] == 1:
             a, b = call.arguments["self"], call.arguments["other"]
-            if a.dtype is b.dtype:
+            if {a.dtype, b.dtype} <= {*self.setting.target.kernel_floats}:
                 options = sorted([(a, b), (b, a)], key=lambda pair: not self._are_scores(pair[0]))
         elif call := self.producer(tensor, "aten::where.self_out"):
             condition, yes, no = (call.arguments[name] for name in ("condition", "self", "other"))
@@ -169,7 +195,7 @@ class _Recovery(Tracer):
             if not (node := self.producers.get(tensor)):
                 break
             same = (t for t in node.reads() if isinstance(t, Tensor) and t.shape == tensor.shape)
-            tensor = next((t for t in same if t.dtype is ScalarType.Float), tensor)
+            tensor = next((t for t in same if t.dtype is tensor.dtype), tensor)
         return False
 
     def _scaled(self, tensor: Tensor) -> tuple[Tensor, float] | None:
@@ -189,11 +215,12 @@ class _Recovery(Tracer):
 
     def _uniform(self, tensor: Tensor) -> float | None:
         """The value of all its elements, if that is known."""
+        is_float = tensor.dtype in self.setting.target.kernel_floats
         if call := self.producer(tensor, *_FILLS):
             value = call.arguments.get("fill_value", call.arguments.get("s"))
-            return float(value) if tensor.dtype is ScalarType.Float and value is not None else None
+            return float(value) if is_float and value is not None else None
         data = tensor.data
-        if data is None or data.dtype.kind not in "fi" or not data.size:
+        if data is None or not (is_float or data.dtype.kind in "fi") or not data.size:
             return None
         return float(data.flat[0]) if (data == data.flat[0]).all() else None
 

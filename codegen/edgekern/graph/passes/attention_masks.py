@@ -62,7 +62,7 @@ class Masks:
         self._producers.update((node.output, node) for node in builder.nodes)
         data = known_elements(total, self._producers)
         if data is not None:
-            data = _sharpened(data.reshape(own_shape))
+            data = _sharpened(data.reshape(own_shape).astype(np.float32, copy=False))
             if (diagonal := _diagonal(data, shape)) is not None:
                 return diagonal if diagonal < shape[-1] - 1 else None
         if total.data is not None and data is not None:
@@ -106,6 +106,7 @@ def _floats(mask: Tensor | Fill, builder: Builder) -> Tensor:
 def _sum(a: Tensor, b: Tensor, builder: Builder) -> Tensor:
     if a.data is not None and b.data is not None:
         with np.errstate(over="ignore"):
-            return Tensor.constant(a.name, np.asarray(a.data + b.data))
-    total = Tensor.dense(f"{a.name}'", a.dtype, np.broadcast_shapes(a.shape, b.shape))
+            return Tensor.constant(a.name, np.asarray(np.add(a.data, b.data, dtype=np.float32)))
+    dtype = a.dtype if a.dtype is b.dtype else ScalarType.Float
+    total = Tensor.dense(f"{a.name}'", dtype, np.broadcast_shapes(a.shape, b.shape))
     return builder.call("aten::add.out", total, self=a, other=b, alpha=1)

@@ -20,7 +20,7 @@ def lower_convolutions(graph: Graph, setting: Setting) -> None:
     producers, readers = graph.producers(), graph.readers()
     nodes: dict[Node, None] = {}
     for node in graph.nodes:
-        convolution = _lowered(node)
+        convolution = _lowered(node, setting)
         if convolution:
             before = producers.get(convolution.input)
             is_only_reader = len(readers[convolution.input]) == 1
@@ -30,13 +30,13 @@ def lower_convolutions(graph: Graph, setting: Setting) -> None:
     graph.nodes = list(nodes)
 
 
-def _lowered(node: Node) -> Convolution | None:
+def _lowered(node: Node, setting: Setting) -> Convolution | None:
     if not isinstance(node, Call) or node.operator != "aten::convolution.out":
         return None
     arguments = node.arguments
     image, weight, bias = arguments["input"], arguments["weight"], arguments["bias"]
     constants = (weight, bias or weight)
-    axes = convolution_axes(node)
+    axes = convolution_axes(node, setting.target.kernel_floats)
     if axes is None or any(
         each.data is None or each.dtype is not image.dtype for each in constants
     ):

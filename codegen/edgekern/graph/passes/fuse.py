@@ -13,12 +13,15 @@ from edgekern.graph.fused.terms import Literal, Load
 from edgekern.graph.graph import Graph, Result
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
+from edgekern.graph.target import Target
 from edgekern.graph.values import Value
 
 # This bounds the registers that a loop wants, and the work of fusing a long chain.
 _MOST_TERMS = 200
 # What writing an element and reading it back is taken to cost.
 _ROUND_TRIP = 3
+# On a GPU: the instructions that each multiprocessor can run in a small part of a launch's time.
+_LAUNCH = 32_000
 
 
 def fuse(graph: Graph, setting: Setting) -> None:
@@ -38,7 +41,7 @@ def fuse(graph: Graph, setting: Setting) -> None:
             tensor = producer.output
             tried.add(tensor)
             is_alone = readers[tensor] == {loop} and not takes_only_copies
-            if not (_is_free(producer) or (is_alone and _pays(producer, loop))):
+            if not (_is_free(producer) or (is_alone and _pays(producer, loop, setting.target))):
                 continue
             if setting.is_frugal and _holds_more(producer, graph):
                 between = (graph.nodes[i] for i in range(start + 1, position))
@@ -72,7 +75,7 @@ def _holds_more(loop: Loop, graph: Graph) -> bool:
     return sum(tensor.nbytes for tensor in operands if tensor.data is None) > loop.output.nbytes
 
 
-def _pays(producer: Loop, reader: Loop) -> bool:
+def _pays(producer: Loop, reader: Loop, target: Target) -> bool:
     """A reader that broadcasts the producer's output, or reads it twice, repeats its work."""
     if not producer.nests:
         return False
@@ -86,7 +89,9 @@ def _pays(producer: Loop, reader: Loop) -> bool:
     repeats = uses / producer.output.numel - 1
     if reduces:
         return repeats <= 0
-    return repeats * max(terms.cost(nest.value) - 1 for nest in producer.nests) <= _ROUND_TRIP
+    saved = _LAUNCH * target.gpu.multiprocessors / producer.output.numel if target.gpu else 0
+    cost = max(terms.cost(nest.value) - 1 for nest in producer.nests)
+    return repeats * cost <= _ROUND_TRIP + saved
 
 
 def _evaluations(load: Load, nest: Nest, *, reduces: bool) -> int:

@@ -40,7 +40,7 @@ def _lowered(call: Call, setting: Setting) -> list[Node] | None:
     if call.operator not in _POOLINGS:
         return None
     image, output, pooling = call.arguments["self"], call.output, _POOLINGS[call.operator]
-    if not is_image_call(call, image) or image.rank != 4:
+    if not is_image_call(call, image, setting.target.kernel_floats) or image.rank != 4:
         return None
     after = Builder(setting, call.origins)
     if call.operator == "aten::mean.out":

@@ -1,4 +1,4 @@
-"""Turns float32 calls of mm, bmm, addmm, baddbmm and linear into `Matmul` nodes."""
+"""Turns float calls of mm, bmm, addmm, baddbmm and linear into `Matmul` nodes."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from edgekern.graph.graph import Graph
 from edgekern.graph.matmul import Matmul
 from edgekern.graph.node import Node
 from edgekern.graph.setting import Setting
+from edgekern.graph.target import Target
 from edgekern.graph.tracing import Tracer, plain_call
 from edgekern.graph.values import Tensor
-from edgekern.model import ScalarType
 
 # The names of the left and the right operand, and of what is added.
 _ARGUMENTS = {
@@ -31,7 +31,7 @@ def lower_products(graph: Graph, setting: Setting) -> None:
     nodes: list[Node] = []
     absorbed: set[Node] = set()
     for node in graph.nodes:
-        if (call := plain_call(node, *_ARGUMENTS)) and _is_float_product(call):
+        if (call := plain_call(node, *_ARGUMENTS)) and _is_float_product(call, setting.target):
             builder = Builder(setting, call.origins, nodes)
             absorbed.update(_lower(call, builder, tracer))
         elif node not in absorbed:
@@ -39,12 +39,11 @@ def lower_products(graph: Graph, setting: Setting) -> None:
     graph.nodes = nodes
 
 
-def _is_float_product(call: Call) -> bool:
-    tensors = (*call.reads(), call.output)
+def _is_float_product(call: Call, target: Target) -> bool:
+    dtype, tensors = call.output.dtype, (*call.reads(), call.output)
     right = call.arguments[_ARGUMENTS[call.operator][1]]
-    return right.rank >= 2 and all(
-        isinstance(t, Tensor) and t.dtype is ScalarType.Float and t.numel for t in tensors
-    )
+    are_alike = all(isinstance(t, Tensor) and t.dtype is dtype and t.numel for t in tensors)
+    return right.rank >= 2 and are_alike and dtype in target.kernel_floats
 
 
 def _without_repeats(right: Tensor, tracer: Tracer) -> Tensor:
@@ -80,7 +79,7 @@ def _lower(call: Call, builder: Builder, tracer: Tracer) -> list[Node]:
     output, bias = call.output, None
     if added and alpha == 1 and added.data is not None and added.shape[-1:] == (added.numel,):
         row = np.broadcast_to(added.data.reshape(-1), output.shape[-1:])
-        bias, added = Tensor.constant(added.name, row * np.float32(beta)), None
+        bias, added = Tensor.constant(added.name, (row * np.float32(beta)).astype(row.dtype)), None
     is_last = alpha == 1 and not added
     # So that what follows a reshape has the product's own shape, and can be its epilogue.
     product = tracer.take_over(output, 1, absorbed) if is_last else like(output)

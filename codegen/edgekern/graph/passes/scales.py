@@ -59,9 +59,10 @@ def _fold(node: Convolution | Matmul, call: Call) -> bool:
         if found is None:
             return False
         scale, shift = (np.broadcast_to(each, source.shape[dim]) for each in found)
+        dtype = weight.data.dtype
         bias = shift + scale * node.bias.data if node.bias else shift
         along = (-1, *(1,) * (weight.rank - 1)) if is_convolution else (-1,)
-        scaled = weight.data * scale.astype(np.float32).reshape(along)
+        scaled = (weight.data * scale.astype(np.float32).reshape(along)).astype(dtype, copy=False)
     # An infinite weight would turn a zero input into NaN.
     if not np.isfinite(scaled).all():
         return False
@@ -71,7 +72,7 @@ def _fold(node: Convolution | Matmul, call: Call) -> bool:
     else:
         node.right = weight
     if node.bias or bias.any():
-        node.bias = Tensor.constant(f"{output.name}.bias", bias.astype(np.float32))
+        node.bias = Tensor.constant(f"{output.name}.bias", bias.astype(dtype))
     node.outputs, node.origins = [output], node.origins + call.origins
     return True
 

@@ -6,6 +6,7 @@ A call whose arguments do not agree is left to its library kernel, which says wh
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from edgekern.graph.calls import Call
 from edgekern.graph.rounding import parts_of
@@ -13,17 +14,23 @@ from edgekern.graph.values import Tensor
 from edgekern.graph.windowed.geometry import Axis
 from edgekern.model import ScalarType
 
+Floats: TypeAlias = Sequence[ScalarType]
 
-def is_image_call(call: Call, image: Tensor) -> bool:
+
+def is_image_call(call: Call, image: Tensor, floats: Floats = (ScalarType.Float,)) -> bool:
     """Whether it takes a batch of float images or sequences, of known size, and gives floats."""
-    are_floats = all(t.dtype is ScalarType.Float and t.numel for t in (image, call.output))
+    are_floats = (
+        call.output.dtype is image.dtype in floats and 0 not in image.shape + call.output.shape
+    )
     return call.is_standard and call.is_static and are_floats and image.rank in (3, 4)
 
 
-def convolution_axes(call: Call) -> tuple[Axis, ...] | None:
+def convolution_axes(call: Call, floats: Floats = (ScalarType.Float,)) -> tuple[Axis, ...] | None:
     arguments = call.arguments
     image, weight, bias = arguments["input"], arguments["weight"], arguments["bias"]
-    if not is_image_call(call, image) or arguments["transposed"] or weight.rank != image.rank:
+    if not is_image_call(call, image, floats):
+        return None
+    if arguments["transposed"] or weight.rank != image.rank:
         return None
     spacing = arguments["stride"], arguments["dilation"], arguments["padding"]
     axes = _axes_of(image, call.output, weight.shape[2:], *spacing)

@@ -1,4 +1,4 @@
-"""Convolutions and pools of float32, over tensors of [batch, channels, one or two sizes]."""
+"""Convolutions and pools of floats, over tensors of [batch, channels, one or two sizes]."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from edgekern.graph.fused import terms
 from edgekern.graph.fused.affine import Affine
 from edgekern.graph.fused.epilogue import WithEpilogue
+from edgekern.graph.gpu.methods import ProductMethod
 from edgekern.graph.node import Scratch
 from edgekern.graph.values import Tensor, channels_last, dense_strides
 from edgekern.graph.windowed.geometry import Axis, Geometry
@@ -76,6 +77,8 @@ class Convolution(Windowed):
     weight: Tensor
     bias: Tensor | None
     groups: int
+    # In place of a plan, on a GPU, unless it is depthwise. There `weight` is packed by itself.
+    method: ProductMethod | None = None
 
     @property
     def geometry(self) -> Geometry:
@@ -85,6 +88,8 @@ class Convolution(Windowed):
 
     @property
     def kernel(self) -> str:
+        if self.method:
+            return f"convolution: {self.method.name}"
         return f"convolution: {self.plan.summary}" if self.plan else "convolution"
 
     def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
