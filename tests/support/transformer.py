@@ -5,7 +5,7 @@ import torch.nn.functional as F
 
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 # Shorter than a vector, odd, whole blocks, several blocks and a tail, and empty.
-ROWS = [(1,), (3, 7), (2, 3, 1024), (2, 9001), (0, 5), (2, 0)]
+ROWS = [(1,), (3, 7), (2, 256), (2, 3, 1024), (777,), (4096,), (8208,), (2, 9001), (0, 5), (2, 0)]
 
 
 def _random(dtype, *shapes, spread=1):
@@ -33,6 +33,7 @@ def _softmax_calls(dtype):
     yield torch.linspace(-300, 300, 30_001).to(dtype), None, 1.0
     for shape, mask_shape in [
         ((3, 9001), (3, 9001)),
+        *(((2, n), (2, n)) for n in (64, 768, 777, 4112)),
         ((2, 3, 5, 13), (5, 13)),
         ((2, 3, 5, 13), (2, 1, 1, 13)),
         ((2, 2, 3, 2, 33), (2, 2, 3, 1, 33)),
@@ -79,6 +80,8 @@ def _attention_calls(dtype):
         (2, 2, 2, 64, 128, 64, 64),
         (2, 6, 2, 71, 133, 40, 24),
         (1, 2, 1, 67, 35, 161, 270),
+        (1, 1, 1, 5, 37, 99, 7),
+        (1, 1, 1, 5, 37, 136, 72),
         (2, 4, 2, 3, 200, 128, 128),
         (1, 2, 2, 3, 0, 8, 8),
     ]:
@@ -149,10 +152,14 @@ def expected(name, arguments):
     return _REFERENCES[name](*wide)
 
 
-def assert_matches(name, arguments, results):
+def assert_matches(name, arguments, results, on_cuda=False):
     """Allows for float32 arithmetic, and for one rounding to the output's dtype."""
     wanted = expected(name, arguments)
     dtype = arguments[0].dtype
+    atol = 1e-7 if name == "masked_softmax" else 5e-6
+    if name == "attention" and on_cuda and arguments[2].numel():
+        # Tensor cores take the weights rounded to the values' dtype.
+        atol += torch.finfo(dtype).eps / 2 * arguments[2].abs().max().item()
     call = f"{name}{[tuple(a.shape) if torch.is_tensor(a) else a for a in arguments]}"
     pairs = [(results, wanted)] if torch.is_tensor(wanted) else zip(results, wanted, strict=True)
     for result, reference in pairs:
@@ -161,6 +168,6 @@ def assert_matches(name, arguments, results):
             result.double(),
             reference,
             rtol=torch.finfo(dtype).eps / 2 + 1e-5,
-            atol=1e-7 if name == "masked_softmax" else 5e-6,
+            atol=atol,
             msg=lambda text: f"{call}\n{text}",
         )

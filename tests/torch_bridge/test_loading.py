@@ -208,3 +208,24 @@ def test_refusals(declare, text, message):
 def test_what_cannot_be_exported_is_said_at_once(declare, schema, message):
     with pytest.warns(UserWarning, match=message):
         declare(f"- func: {schema}")
+
+
+def test_outputs_follow_the_kernels_of_the_inputs_device(declare):
+    ops = declare("""
+    - func: ns::both.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)
+      outputs: {out: x}
+      kernels:
+        - {arg_meta: {x: Float, out: Char}, kernel_name: my::on_cpu}
+        - {arg_meta: {x: Float, out: Half}, kernel_name: my::on_gpu, device: CUDA}
+    - func: ns::gpu_only.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)
+      outputs: {out: x}
+      kernels: [{arg_meta: {x: Float, out: Half}, kernel_name: my::on_gpu, device: CUDA}]
+    """)
+    with torch._subclasses.FakeTensorMode():
+        on_cpu, on_gpu = torch.empty(3), torch.empty(3, device="cuda")
+        results = ops.both(on_cpu), ops.both(on_gpu), ops.gpu_only(on_cpu)
+    assert [(result.dtype, result.device.type) for result in results] == [
+        (torch.int8, "cpu"),
+        (torch.float16, "cuda"),
+        (torch.float16, "cpu"),
+    ]
