@@ -13,6 +13,11 @@ function(_edgekern_cuda_target target)
     _edgekern_cuda_architectures(cuda_ARCHITECTURES 87 90)
   endif()
   _edgekern_enable_cuda(${target} "${cuda_ARCHITECTURES}")
+  # Only sm_90a has Hopper's own tensor-core instructions, but no later GPU can use its PTX.
+  if(NOT cuda_ARCHITECTURES MATCHES "(^|;)8[0-9](;|$)")
+    list(TRANSFORM cuda_ARCHITECTURES REPLACE "^90$" "90a-real;90-virtual")
+  endif()
+  list(TRANSFORM cuda_ARCHITECTURES REPLACE "^90(-real)?$" "90a-real")
   set_target_properties(${target} PROPERTIES
     CUDA_ARCHITECTURES "${cuda_ARCHITECTURES}" CUDA_RUNTIME_LIBRARY None)
   get_target_property(standard ${target} CUDA_STANDARD)

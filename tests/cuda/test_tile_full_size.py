@@ -13,18 +13,24 @@ from support.gpu import require_nvcc
 from support.tools import run
 
 KERNELS = load_module(Path(__file__).with_name("kernels") / "full_size.py")
+HOPPER = "-gencode=arch=compute_90a,code={}"
 TOLERANCES = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 1e-5}
 # The dtype, the tile, which of the operands are transposed, and the options.
 MATMULS = {
     "plain": ("bfloat16", (128, 128, 64), "", {}),
-    "turned": ("float16", (64, 32, 32), "abc", {"num_stages": 4, "num_warps": 2}),
+    "turned": ("float16", (64, 32, 32), "abc", {"num_stages": 4}),
+    "deep": ("float16", (64, 128, 128), "a", {"num_warps": 8}),
+    "deep_turned": ("bfloat16", (128, 16, 128), "b", {"num_stages": 1, "num_warps": 8}),
+    "thin": ("float16", (64, 16, 16), "", {"num_warps": 8}),
     "narrow": ("float16", (16, 32, 16), "b", {"num_stages": 2, "num_warps": 8}),
-    "unpipelined": ("bfloat16", (32, 64, 32), "a", {"num_stages": 1}),
+    "unpipelined": ("bfloat16", (32, 64, 32), "a", {"num_stages": 1, "num_warps": 2}),
     "any": ("float16", (32, 32, 32), "", {"facts": None}),
     "floats": ("float32", (64, 64, 16), "", {}),
     "turned_floats": ("float32", (32, 64, 16), "ab", {}),
 }
 ATTENTIONS = {"wide": ("bfloat16", 128, 64, 64), "few_rows": ("float16", 16, 32, 32)}
+# Those that sm_90a gives to warpgroups.
+TALL = ("plain", "turned", "deep", "deep_turned", "thin", "wide")
 STREAMING = ("softmax", "add_rms_norm", "swiglu", "transpose")
 
 
@@ -73,7 +79,7 @@ def streaming_problem(name, n=4000):
     return (2, 3), (x, blank("bfloat16", 144, 80), 80, 144), {1: a.T}
 
 
-def all_cases():
+def make_cases(names):
     cases = {}
     for name, (dtype, tile, turned, options) in MATMULS.items():
         arguments, _ = matmul_problem(dtype, turned, 16, 16, 16)
@@ -83,12 +89,16 @@ def all_cases():
     for name in STREAMING:
         block = 64 if name == "transpose" else 4096
         cases[name] = Case(getattr(KERNELS, name), *streaming_problem(name)[1], block, facts=None)
-    return cases
+    return {name: cases[name] for name in names}
 
 
 @pytest.fixture(scope="module")
 def cases(session_gpu, tmp_path_factory):
-    return build(session_gpu, tmp_path_factory.mktemp("full_size"), all_cases())
+    return build(
+        session_gpu,
+        tmp_path_factory.mktemp("full_size"),
+        make_cases([*MATMULS, *ATTENTIONS, *STREAMING]),
+    )
 
 
 def check_matmul(cases, name, m, n, k):
@@ -117,6 +127,18 @@ def test_a_matmul_for_any_arguments_takes_odd_sizes(gpu, cases, sizes):
 @pytest.mark.parametrize(("name", "length"), [("wide", 203), ("few_rows", 77)])
 def test_attention(gpu, cases, name, length):
     check_attention(cases, name, length)
+
+
+def test_the_code_for_hopper(simulator, tmp_path):
+    """On such a card, the other tests run it."""
+    cases = build(simulator, tmp_path, make_cases(TALL), HOPPER.format("compute_90a"))
+    assert all("multiply<" in case.kernel.definition for case in cases.values())
+    with simulator.as_hopper(), simulator.counting() as counts:
+        check_attention(cases, "wide", 203)
+    # Only a warpgroup reads shared memory for every product.
+    assert counts.shared_requests > counts.mma
+    for name in TALL[:-1]:
+        check_matmul(cases, name, 144, 144, 272)
 
 
 @pytest.mark.parametrize("name", STREAMING)
@@ -158,11 +180,19 @@ def test_products_have_no_bank_conflicts(simulator, cases, name):
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    folder, cases = tmp_path_factory.mktemp("machine_code"), all_cases()
-    chosen = {name: cases[name] for name in ("plain", "wide", *STREAMING)}
-    source, output = write_source(folder / "kernels.cu", chosen), folder / "kernels.fatbin"
-    code = "-gencode=arch=compute_87,code=[sm_87,sm_90]"
-    run(require_nvcc(), "-std=c++17", "-fatbin", code, *INCLUDES, source, "-o", output)
+    folder, cases = (
+        tmp_path_factory.mktemp("machine_code"),
+        make_cases(["plain", "wide", *STREAMING]),
+    )
+    source, output = write_source(folder / "kernels.cu", cases), folder / "kernels.fatbin"
+    flags = [
+        "-std=c++17",
+        "-fatbin",
+        "-gencode=arch=compute_87,code=sm_87",
+        HOPPER.format("sm_90a"),
+    ]
+    # It would say so if it had to wait for each wgmma by itself.
+    assert run(require_nvcc(), *flags, *INCLUDES, source, "-o", output).stderr == ""
     return output
 
 
@@ -175,7 +205,7 @@ def count(found, prefix):
     return sum(number for opcode, number in found.items() if opcode.startswith(prefix))
 
 
-@pytest.mark.parametrize("arch", [87, 90])
+@pytest.mark.parametrize("arch", ["87", "90a"])
 def test_machine_code(compiled, arch):
     assert spilling(compiled, arch) == {}
     kernels = machine_code(compiled, arch)
@@ -183,9 +213,9 @@ def test_machine_code(compiled, arch):
         found = opcodes(kernels, f"{name}_aligned")
         assert {op for op in found if op[:3] in ("LDG", "STG")} == {"LDG.E.128", "STG.E.128"}
     # Attention has a second product, but its scores do not pass through shared memory.
-    for name, fragments, barriers in (("plain", 32, 3), ("wide", 40, 3)):
+    for name, fragments, group_products in (("plain", 32, 8), ("wide", 40, 16)):
         found = opcodes(kernels, f"{name}_kernel")
-        assert count(found, "HMMA.16816.F32.BF16") == 128
-        assert count(found, "LDSM") == fragments
-        assert count(found, "BAR") <= barriers
+        products = [count(found, prefix) for prefix in ("HMMA.16816.F32.BF16", "LDSM", "HGMMA")]
+        assert products == ([128, fragments, 0] if arch == "87" else [0, 0, group_products])
+        assert count(found, "BAR") <= 3
         assert found["LDGSTS.E.BYPASS.128"] == count(found, "LDGSTS") > 0

@@ -134,11 +134,13 @@ def write_source(path, cases):
     return path
 
 
-def build(gpu, folder, cases):
+def build(gpu, folder, cases, *flags):
     """Makes a dict's cases ready to run."""
     named = {f"case_{number}": case for number, case in enumerate(cases.values())}
     source = write_source(folder / "cases.cu", named)
-    library = ctypes.CDLL(gpu.build(folder / "cases.so", source, *INCLUDES, "-Werror=all-warnings"))
+    library = ctypes.CDLL(
+        gpu.build(folder / "cases.so", source, *INCLUDES, *flags, "-Werror=all-warnings")
+    )
     for name, case in named.items():
         case.bind(gpu, library[name])
     return cases

@@ -164,7 +164,8 @@ class Device:
     def build(self, output, *arguments):
         """Runs nvcc for this device. An `output` that ends in .so is a shared library."""
         code = "compute_87,code=compute_87" if self.simulated else "compute_{0},code=sm_{0}"
-        flags = ["-std=c++17", "-cudart=shared", f"-gencode=arch={code.format(self.arch)}"]
+        arch = "90a" if self.arch == 90 else self.arch
+        flags = ["-std=c++17", "-cudart=shared", f"-gencode=arch={code.format(arch)}"]
         flags += ["-Xlinker", f"-rpath={toolkit_folder() / 'lib64'}"]
         flags += ["-shared", "-Xcompiler=-fPIC"] if output.suffix == ".so" else []
         run("nvcc", *flags, "-o", output, *arguments)
@@ -203,6 +204,15 @@ class Device:
     def reset(self):
         """Forgets faults, planted failures and work not yet done. Memory stays."""
         self.runtime.simulator_reset()
+
+    @contextlib.contextmanager
+    def as_hopper(self):
+        """A binary whose first launch is in the block runs its PTX for sm_90a, if it has that."""
+        self.runtime.simulator_take_hopper_ptx(True)
+        try:
+            yield
+        finally:
+            self.runtime.simulator_take_hopper_ptx(False)
 
     def fail(self, function, code, after=0):
         """Makes one call of a runtime or cuBLASLt function return `code`, `after` good ones."""

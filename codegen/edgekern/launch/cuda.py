@@ -52,5 +52,7 @@ class CudaLibrary(Library):
         if arch < _OLDEST_ARCHITECTURE:
             message = f"GPU {self._gpu} is sm_{arch}, and kernels need sm_{_OLDEST_ARCHITECTURE}"
             raise LaunchError(Diagnostic(f"{message} or newer"))
-        code = f"-gencode=arch=compute_{arch},code=[sm_{arch},compute_{arch}]"
+        # Only sm_90a has Hopper's own tensor-core instructions.
+        name = "90a" if arch == 90 else arch
+        code = f"-gencode=arch=compute_{name},code=[sm_{name},compute_{name}]"
         return Build(toolkit, Cache(self._options), (*_FLAGS, code), INCLUDE_DIRS).load(source)

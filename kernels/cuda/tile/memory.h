@@ -72,7 +72,7 @@ EDGEKERN_DEVICE void store_global(Address address, Bool mask, Packed<T, N> value
 #undef EDGEKERN_MASKED
 
 EDGEKERN_DEVICE char* shared_memory() {
-  extern __shared__ __align__(128) char edgekern_tiles[];
+  extern __shared__ __align__(1024) char edgekern_tiles[];
   return edgekern_tiles;
 }
 

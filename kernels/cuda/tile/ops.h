@@ -8,3 +8,4 @@
 #include "cuda/tile/memory.h"
 #include "cuda/tile/program.h"
 #include "cuda/tile/run.h"
+#include "cuda/tile/warpgroups.h"

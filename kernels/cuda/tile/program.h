@@ -66,12 +66,18 @@ EDGEKERN_DEVICE bool comes_before(const int32_t* id, const volatile int32_t* oth
 }
 
 // Keeps the first element of the first program that fails, so that each run says the same.
-template <int kThreads, int kExtents>
+template <int kExtents>
 EDGEKERN_DEVICE void report(const Grid<kExtents>& grid, const Program& program, tile::Fault fault) {
   if (!fault) return;
-  const int64_t own = int64_t{program.failed} * kThreads + threadIdx.x;
-  if (own != block_reduce<kThreads>(own, [](int64_t a, int64_t b) { return minimum(a, b); }))
-    return;
+  // The least key wins, a bit at a time. Shared memory may still be the target of copies.
+  const uint32_t key = static_cast<uint32_t>(program.failed) << 10 | threadIdx.x;
+  bool is_least = program.failed != kNoElement;
+#pragma unroll 1
+  for (uint32_t bit = 1u << 31; bit; bit >>= 1) {
+    const bool is_lower = is_least && !(key & bit);
+    if (__syncthreads_or(is_lower)) is_least = is_lower;
+  }
+  if (!is_least) return;
   const int32_t* id = program.id;
   if (!grid.record) {
     printf("edgekern: check %d failed in program (%d, %d, %d)\n", fault, id[0], id[1], id[2]);

@@ -22,8 +22,7 @@ template <int kExtents, typename... Parameters>
 cudaError_t enqueue(const Launch& launch, FailureRecord* record,
                     void (*kernel)(Grid<kExtents>, Parameters...), BlockSize block,
                     Parameters... arguments) {
-  // Beyond 48 KiB, of which report() takes a little, a kernel must ask.
-  constexpr int kSharedWithoutAsking = 47 * 1024;
+  constexpr int kSharedWithoutAsking = 48 * 1024;
   constexpr int64_t kLongest = 65535;
   const int32_t* count = launch.count;
   if (count[0] == 0) return cudaSuccess;

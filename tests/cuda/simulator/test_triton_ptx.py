@@ -56,6 +56,17 @@ def test_products(simulator, launch, case, dtype, sums, transposed, uses):
     np.testing.assert_array_equal(c.numpy(), a @ b)
 
 
+@pytest.mark.parametrize(
+    ("side", "turned"), [(16, False), (32, False), (32, True), (128, False), (128, True)]
+)
+def test_products_of_warpgroups(simulator, launch, side, turned):
+    a, b = RANDOM.integers(-3, 4, (128, side)), RANDOM.integers(-3, 4, (side, side))
+    operands = [simulator.array((x.T if turned else x).astype(np.float16)) for x in (a, b)]
+    c = simulator.empty(a.shape, np.float32)
+    launch(f"square {side} {turned}", "square", 1, *operands, c, uses=["wgmma"])
+    np.testing.assert_array_equal(c.numpy(), a @ b @ b)
+
+
 def test_attention(simulator, launch):
     q, k, v = RANDOM.normal(0, 0.6, (3, 128, 32)).astype(np.float16).astype(float)
     inputs = [simulator.array(x.astype(np.float16)) for x in (q, k, v)]

@@ -53,12 +53,21 @@ def row_statistics(x, softmax, running, peaks, total, n):
     tl.atomic_add(total + columns, row, inside)
 
 
-def compiled(kernel, *types, **constants):
+@triton.jit
+def square(a, b, c, SIDE: tl.constexpr, TURNED: tl.constexpr):
+    """[128, SIDE] by [SIDE, SIDE]. The side decides which swizzle wgmma gets."""
+    rows, down, across = tl.arange(0, 128)[:, None], tl.arange(0, SIDE)[:, None], tl.arange(0, SIDE)
+    left = tl.load(a + (across * 128 + rows if TURNED else rows * SIDE + across))
+    right = tl.load(b + (across * SIDE + down if TURNED else down * SIDE + across))
+    tl.store(c + rows * SIDE + across, tl.dot(tl.dot(left, right).to(tl.float16), right))
+
+
+def compiled(kernel, *types, arch=87, **constants):
     names = kernel.arg_names
     signature = dict(zip(names, [*types, *["constexpr"] * len(constants)], strict=True))
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(types))}
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-    result = triton.compile(source, target=GPUTarget("cuda", 87, 32), options={"num_stages": 3})
+    result = triton.compile(source, target=GPUTarget("cuda", arch, 32), options={"num_stages": 3})
     return {"ptx": result.asm["ptx"], "shared": result.metadata.shared}
 
 
@@ -76,4 +85,8 @@ if __name__ == "__main__":
         "attention": compiled(attention, *["*fp16"] * 4, "i32"),
         "rows": compiled(row_statistics, "*bf16", "*fp32", "*fp32", "*i32", "*fp32", "i32"),
     }
+    for side, turned in ((16, False), (32, False), (32, True), (128, False), (128, True)):
+        kernels[f"square {side} {turned}"] = compiled(
+            square, "*fp16", "*fp16", "*fp32", arch=90, SIDE=side, TURNED=turned
+        )
     print(json.dumps(kernels))

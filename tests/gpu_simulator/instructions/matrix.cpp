@@ -37,6 +37,14 @@ void load_matrices(Warp& warp, const Step& step) {
   }
 }
 
+void store_matrices(Warp& warp, const Step& step) {
+  require_whole_warp(warp);
+  const Accesses accesses(warp, step, step.rows[0], kAllLanes >> (kLanes - 8 * step.count), 16);
+  for (int lane : LanesOf{accesses.lanes}) {
+    accesses.write(warp, Use::kWrite, lane, warp[step.rows[1 + lane / 8]] + lane % 8 * 4);
+  }
+}
+
 void transpose_matrix(Warp& warp, const Step& step) {
   require_whole_warp(warp);
   const Lanes tile = warp.rows[step.rows[1]];
@@ -107,9 +115,78 @@ void place_rows(const Operand& operand, Row* rows) {
   for (const Operand& element : operand.elements()) *rows++ = element;
 }
 
+// For ldmatrix: the rows of 16 by 16 of A, or 16 by 8 of B, that a descriptor of wgmma describes.
+// The rows are the result, the descriptor, and the first column of B.
+template <bool kIsA, bool kTransposed>
+void described_addresses(Warp& warp, const Step& step) {
+  Lanes addresses;
+  for (u32 lane = 0; lane < kLanes; ++lane) {
+    const u64 descriptor = warp.get<u64>(step.rows[1], lane);
+    const auto field = [&](int first) { return u32(descriptor >> first & 0x3fff) * 16; };
+    const u32 start = field(0), leading = field(16), stride = field(32), mode = descriptor >> 62;
+    if (!mode) fail(cudaErrorInvalidPtx, "the simulator knows only swizzled descriptors");
+    const u32 width = 256 >> mode, second = lane & 8, row = lane % 8;
+    const u32 k = kIsA ? lane / 16 * 8 : second;
+    const u32 mn = kIsA ? warp.index % 4 * 16 + second : warp[step.rows[2]][lane];
+    const u32 address = start + row * width +
+                        (kTransposed ? k / 8 * stride + mn * 2 / width * leading + mn * 2 % width
+                                     : mn / 8 * stride + k * 2);
+    addresses.of[lane] = address ^ (address >> 3 & (width - 16));
+  }
+  warp.set(step.rows[0], addresses);
+}
+
+template <bool kIsA>
+void load_described(Builder& builder, Row descriptor, bool transposed, u32 column, Row* rows) {
+  const Row addresses = builder.compute(
+      transposed ? described_addresses<kIsA, true> : described_addresses<kIsA, false>,
+      {descriptor, builder.constant(column)});
+  for (int i = 0; i < (kIsA ? 4 : 2); ++i) rows[i] = builder.temporary();
+  Step& step = builder.emit(transposed ? load_matrices<true> : load_matrices<false>, {addresses});
+  step.space = Space::kShared;
+  step.count = kIsA ? 4 : 2;
+  std::copy_n(rows, step.count, step.rows + 1);
+}
+
+// Each warp does its own 16 rows at once, as a series of mma. So a missing wait goes unseen.
+void build_warpgroup_product(Builder& builder, const Instruction& instruction) {
+  const auto is = [&](size_t operand, u64 number) {
+    return instruction[operand].row == builder.constant(number);
+  };
+  if (instruction.type(0).bits != 32 || instruction.type(1).bits != 16 || !is(4, 1) || !is(5, 1)) {
+    unsupported();
+  }
+  const std::vector<Operand> sums = instruction[0].elements();
+  Row rows[kC + 4];
+  if (instruction[1].items.empty()) {
+    load_described<true>(builder, instruction[1], is(6, 1), 0, rows + kA);
+  } else {
+    place_rows(instruction[1], rows + kA);
+  }
+  for (u32 first = 0; first < sums.size(); first += 4) {
+    const bool transposed = is(instruction.operands.size() - 1, 1);
+    load_described<false>(builder, instruction[2], transposed, 2 * first, rows + kB);
+    for (int i = 0; i < 4; ++i) {
+      rows[kD + i] = sums[first + i];
+      rows[kC + i] = builder.compute(lanewise([](u32 sum, u32 kept) { return sum * (kept & 1); }),
+                                     {rows[kD + i], instruction[3]});
+    }
+    Step& step = builder.emit(multiplier(instruction.type(0), instruction.type(1)));
+    step.count = 2;
+    std::ranges::copy(rows, step.rows);
+  }
+}
+
 }  // namespace
 
 bool build_matrix(Builder& builder, const Instruction& instruction) {
+  if (instruction.name == "wgmma") {
+    Step& meeting = builder.emit([](Warp& warp, const Step&) { require_whole_warp(warp); });
+    meeting.flow = Flow::kCollective;
+    meeting.members = builder.constant(kAllLanes);
+    if (instruction.has("mma_async")) build_warpgroup_product(builder, instruction);
+    return true;
+  }
   Step* step;
   if (instruction.name == "ldmatrix") {
     step = &builder.emit(instruction.has("trans") ? load_matrices<true> : load_matrices<false>,
@@ -117,6 +194,11 @@ bool build_matrix(Builder& builder, const Instruction& instruction) {
     set_address(*step, instruction, instruction[1]);
     step->count = instruction[0].elements().size();
     place_rows(instruction[0], step->rows + 1);
+  } else if (instruction.name == "stmatrix" && !instruction.has("trans")) {
+    step = &builder.emit(store_matrices, {instruction[0]});
+    set_address(*step, instruction, instruction[0]);
+    step->count = instruction[1].elements().size();
+    place_rows(instruction[1], step->rows + 1);
   } else if (instruction.name == "movmatrix") {
     step = &builder.emit(transpose_matrix, {instruction[0], instruction[1]});
   } else if (instruction.name == "mma") {

@@ -48,6 +48,8 @@ std::string payload_of(const EntryHeader& entry) {
   return text.c_str();
 }
 
+int newest_ptx = kArchitecture;
+
 }  // namespace
 
 std::string ptx_in(const void* image) {
@@ -58,16 +60,19 @@ std::string ptx_in(const void* image) {
   const char* first = static_cast<const char*>(image) + header->size;
   for (const char* at = first; at < first + header->entries_size;) {
     const auto* entry = reinterpret_cast<const EntryHeader*>(at);
-    if (entry->kind == kPtxEntry && entry->architecture <= kArchitecture &&
+    if (entry->kind == kPtxEntry && entry->architecture <= newest_ptx &&
         (!best || entry->architecture > best->architecture)) {
       best = entry;
     }
     at += entry->size + entry->payload_size;
   }
   if (!best)
-    fail(cudaErrorNoKernelImageForDevice, "there is no PTX for compute_%d or earlier",
-         kArchitecture);
+    fail(cudaErrorNoKernelImageForDevice, "there is no PTX for compute_%d or earlier", newest_ptx);
   return payload_of(*best);
 }
 
 }  // namespace sim
+
+extern "C" void simulator_take_hopper_ptx(bool does) {
+  sim::newest_ptx = does ? 90 : sim::kArchitecture;
+}

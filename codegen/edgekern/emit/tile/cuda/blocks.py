@@ -127,4 +127,6 @@ class CudaWriter(Writer):
             span = context.arena.take(dot.staging_bytes(staging))
             context.buffers[staging] = dot.staging_buffer(staging, span)
             write_buffer(context, context.buffers[staging], home, read, code, {})
+            if plan.by_warpgroups.intersection(plan.staged[value][staging]):
+                code.do("show_to_warpgroups();")
         return list(plan.staged[value])

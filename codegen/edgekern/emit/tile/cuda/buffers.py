@@ -13,7 +13,8 @@ from edgekern.ir.types import Pointer
 
 # The 32 banks are 4 bytes wide, so bits 2 to 6 of an address choose one.
 _BANK_BITS = range(2, 7)
-_ALIGNMENT = 1 << _BANK_BITS.stop
+# A warpgroup swizzles by the address itself, with a period of up to 1 KiB.
+_SMALLEST_FACTOR, _PERIOD = 512, 1024
 
 
 def item_bits(element: Element) -> int:
@@ -37,10 +38,10 @@ class Arena:
         return sum(map(len, self._taken))
 
     def take(self, size: int) -> range:
-        start = 0
+        start, alignment = 0, _PERIOD if size >= _SMALLEST_FACTOR else 1 << _BANK_BITS.stop
         for other in sorted(self._taken, key=lambda span: span.start):
             if other.start < start + size:
-                start = other.stop + -other.stop % _ALIGNMENT
+                start = other.stop + -other.stop % alignment
         self._taken.append(range(start, start + size))
         self.size = max(self.size, start + size)
         return self._taken[-1]

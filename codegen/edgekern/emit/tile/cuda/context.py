@@ -16,7 +16,7 @@ from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.sites import Sites
 from edgekern.emit.tile.spelling import Element, held_type
 from edgekern.ir.aliasing import Aliasing
-from edgekern.ir.ops import Value
+from edgekern.ir.ops import Op, Value
 
 # Gives the C++ for the element at an index, after adding what that needs to the code.
 Reader = Callable[[Index, Code], str]
@@ -62,6 +62,8 @@ class Context:
     scalars: dict[Value, Uniform] = field(default_factory=dict)
     tiles: dict[tuple[Value, Layout], Registers] = field(default_factory=dict)
     buffers: dict[Staging, Buffer] = field(default_factory=dict)
+    # What some products write while the tensor cores are at work.
+    meanwhile: dict[Op, Callable[[Code], None]] = field(default_factory=dict)
 
     def define(self, value: Value, registers: Registers, code: Code) -> None:
         if value.type.shape:

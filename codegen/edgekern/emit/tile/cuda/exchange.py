@@ -81,7 +81,7 @@ def exchange(
     order = list(dict.fromkeys(bits))
     excess = max(len(order) + item_bits(element) - _ROUND_BITS, 0)
     # A round that is cut by a bit of the thread's leaves some threads idle.
-    rounds = sorted(order[len(vector) :][::-1], key=lambda bit: bit not in common)[:excess]
+    rounds = sorted(order[len(vector) :], key=common.__contains__)[::-1][:excess]
     order = [bit for bit in order if bit not in rounds]
 
     span = context.arena.take(1 << len(order) + item_bits(element))

@@ -8,11 +8,10 @@ choices meet, a tile passes through shared memory.
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from edgekern.emit.tile.cuda.coalescing import Coalescing
 from edgekern.emit.tile.cuda.layouts import Layout, axis_bits, bit_count, operand_places
-from edgekern.emit.tile.cuda.products import Product, has_chained_dots
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
 from edgekern.ir.passes.rewrite import PURE, carried_block
@@ -32,12 +31,14 @@ def portable_tiles(body: Block) -> set[Value]:
 
 
 def choose_homes(
-    body: Block, portable: set[Value], accesses: Mapping[Op, Coalescing], thread_bits: int
+    body: Block,
+    portable: set[Value],
+    accesses: Mapping[Op, Coalescing],
+    products: Mapping[Op, Layout],
+    thread_bits: int,
 ) -> dict[Node, Layout]:
     graph = _Graph(body, portable, accesses)
-    keeps_rows = has_chained_dots(body)
-    dots = (op for op in body.walk() if isinstance(op, ops.Dot))
-    graph.spread({dot: Product.of(dot).layout(thread_bits, keeps_rows) for dot in dots})
+    graph.spread(products.items())
 
     def urgency(node: Node) -> tuple[bool, int, int]:
         access = accesses.get(node) if isinstance(node, Op) else None
@@ -47,7 +48,7 @@ def choose_homes(
         if node not in graph.homes:
             plain = Layout.over(_size(node), range(_size(node)), thread_bits)
             access = accesses.get(node) if isinstance(node, Op) else None
-            graph.spread({node: access.best_layout(thread_bits) if access else plain})
+            graph.spread([(node, access.best_layout(thread_bits) if access else plain)])
 
     homes = graph.homes
     for op in body.walk():
@@ -122,9 +123,9 @@ class _Graph:
         if mutual and used not in self._portable:
             self._edges[used].append((user, {new: old for old, new in places.items()}))
 
-    def spread(self, seeds: Mapping[Node, Layout]) -> None:
+    def spread(self, seeds: Collection[tuple[Node, Layout]]) -> None:
         self.homes.update(seeds)
-        waiting = deque(seeds)
+        waiting = deque(node for node, _ in seeds)
         while waiting:
             node = waiting.popleft()
             for other, places in self._edges[node]:

@@ -13,7 +13,7 @@ from edgekern.emit.tile.cuda.interface import CudaKernel, CudaOptions
 from edgekern.emit.tile.cuda.layouts import LANE_BITS, THREAD, log2
 from edgekern.emit.tile.cuda.patterns import find_patterns
 from edgekern.emit.tile.cuda.plan import Plan
-from edgekern.emit.tile.cuda.products import Product
+from edgekern.emit.tile.cuda.products import Product, warpgroup_products
 from edgekern.emit.tile.cuda.promises import Promises, promised, test_of, worth_testing
 from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.preparation import (
@@ -105,7 +105,19 @@ class _Renderer:
         self._arguments = "".join(f", {name}" for name in self._names.values())
 
     def variant(self, name: str, promises: Promises) -> _Variant:
-        plan = Plan(self._body, find_patterns(self._body, promises), self._thread_bits)
+        body, bits = self._body, self._thread_bits
+        patterns = find_patterns(body, promises, {})
+        text, size = self._fitting(Plan(body, patterns, bits, frozenset()), promises)
+        if products := warpgroup_products(body, bits):
+            hopper, its_size = self._fitting(Plan(body, patterns, bits, products), promises)
+            text, size = (
+                f"#if EDGEKERN_WARPGROUPS\n{hopper}#else\n{text}#endif\n",
+                max(size, its_size),
+            )
+        return _Variant(name, promises, self._kernel(name, text), size)
+
+    def _fitting(self, plan: Plan, promises: Promises) -> tuple[str, int]:
+        """A program's statements, and the bytes of shared memory that they need."""
         asked = self._options.num_stages
         stages, room = (_DEFAULT_STAGES, _DEFAULT_ROOM) if asked is None else (asked, _ROOM)
         for count in range(min(max(stages, 1), _MOST_STAGES), 0, -1):
@@ -114,7 +126,7 @@ class _Renderer:
             code = self._program(context, promises)
             if context.arena.size <= room:
                 break
-        return _Variant(name, promises, self._kernel(name, code), context.arena.size)
+        return code.render(self._options.line_name), context.arena.size
 
     def _program(self, context: Context, promises: Promises) -> Code:
         code = Code(self._fresh)
@@ -131,7 +143,7 @@ class _Renderer:
         code.tidy()
         return code
 
-    def _kernel(self, name: str, code: Code) -> str:
+    def _kernel(self, name: str, statements: str) -> str:
         body, options, threads = self._body, self._options, 1 << self._thread_bits
         program = function_head(
             f"static EDGEKERN_DEVICE ::edgekern::tile::Fault {name}_program",
@@ -141,9 +153,9 @@ class _Renderer:
         grid = f"const {_GPU}::Grid<{len(body.params) if options.checked else 0}> grid"
         kernel = f"static __global__ void __launch_bounds__({threads}) {name}"
         run = f"{name}_program(program{self._arguments})"
-        run = f"{_GPU}::report<{threads}>(grid, program, {run})" if self.sites else run
+        run = f"{_GPU}::report(grid, program, {run})" if self.sites else run
         return (
-            f"{program} {{\n{code.render(options.line_name)}}}\n\n"
+            f"{program} {{\n{statements}}}\n\n"
             f"{function_head(kernel, [grid, *self.parameters])} {{\n"
             f"  {_GPU}::Program program(grid);\n  {run};\n}}\n"
         )

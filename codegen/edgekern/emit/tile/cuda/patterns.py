@@ -7,8 +7,8 @@ wrap within one tile, and what is divided is taken not to be negative unless the
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from edgekern.emit.tile.cuda.layouts import axis_bits, bit_count, log2, operand_bits
 from edgekern.ir import ops
@@ -25,8 +25,7 @@ def _alignment(number: int) -> int:
     return min(number & -number or _LARGEST_ALIGNMENT, _LARGEST_ALIGNMENT)
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     """An element is a multiple of `alignment`, plus the known steps of its index's set bits."""
 
     # What setting each bit of the index adds, or None if that varies. For an address, in bytes.
@@ -58,31 +57,35 @@ class Pattern:
 
 
 Patterns = dict[Value, Pattern]
+# The patterns of an operation's results, by those of its operands. It saves time in a search.
+Memo = dict[tuple[Op, tuple[Pattern, ...]], list[Pattern]]
 
 
-def find_patterns(body: Block, promised: Mapping[Value, Pattern]) -> Patterns:
+def find_patterns(body: Block, promised: Mapping[Value, Pattern], memo: Memo) -> Patterns:
     """`promised` says what is known of some of the kernel's parameters."""
     patterns: Patterns = {}
     _learn(patterns, ((param, promised.get(param, Pattern())) for param in body.params))
-    _visit(body, patterns)
+    _visit(body, patterns, memo)
     return patterns
 
 
-def _visit(block: Block, patterns: Patterns) -> None:
+def _visit(block: Block, patterns: Patterns, memo: Memo) -> None:
     for op in block.ops:
         operands = [patterns[value] for value in op.operands]
         if isinstance(op, ops.For | ops.While):
-            found = _loop(op, operands, patterns)
+            found = _loop(op, operands, patterns, memo)
         elif isinstance(op, ops.If):
             for branch in op.blocks:
-                _visit(branch, patterns)
+                _visit(branch, patterns, memo)
             pairs = zip(*(branch.yields for branch in op.blocks), strict=True)
             found = [_either(patterns[a], patterns[b]) for a, b in pairs]
         else:
             for combiner in op.blocks:
                 patterns.update(dict.fromkeys(combiner.params, Pattern()))
-                _visit(combiner, patterns)
-            found = [_result(op, value, operands) for value in op.results]
+                _visit(combiner, patterns, memo)
+            key = op, tuple(operands)
+            found = memo.get(key) or [_result(op, value, operands) for value in op.results]
+            memo[key] = found
         _learn(patterns, zip(op.results, found, strict=True))
 
 
@@ -108,14 +111,16 @@ def _hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
     run, multiple = max(pairs, key=lambda pair: (len(pair[0]), pair[1]), default=([], 1))
     starts = pattern.keeping([*run, *_still([pattern])])
     is_news = _alignment(multiple) > starts.alignment
-    return replace(starts, alignment=_alignment(multiple)) if is_news else pattern
+    return starts._replace(alignment=_alignment(multiple)) if is_news else pattern
 
 
 def _rising(pattern: Pattern, axis: range, unit: int) -> list[int]:
     return list(takewhile(lambda bit: pattern.steps[bit] == unit << bit - axis.start, axis))
 
 
-def _loop(op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns) -> list[Pattern]:
+def _loop(
+    op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns, memo: Memo
+) -> list[Pattern]:
     body, skipped = carried_block(op)
     if skipped:
         _learn(patterns, [(body.params[0], _sum(operands[0], operands[2]))])
@@ -123,7 +128,7 @@ def _loop(op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns) 
     while True:
         for block in op.blocks:
             _learn(patterns, zip(block.params[::-1], carried[::-1], strict=False))
-            _visit(block, patterns)
+            _visit(block, patterns, memo)
         wider = [_either(old, patterns[new]) for old, new in zip(carried, body.yields, strict=True)]
         if wider == carried:
             return carried
@@ -140,11 +145,11 @@ def _result(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
             return Pattern(steps, _alignment(op.start), None, op.start < 0)
         case ops.Broadcast() | ops.Reshape() | ops.Permute():
             moved = dict(zip(operand_bits(op, result), operands[0].steps, strict=True))
-            return replace(operands[0], steps=tuple(moved.get(bit, 0) for bit in range(size)))
+            return operands[0]._replace(steps=tuple(moved.get(bit, 0) for bit in range(size)))
         case ops.Elementwise():
             return _elementwise(op, operands)
         case ops.Load():
-            return replace(_unknown(operands), may_be_negative=False)
+            return _unknown(operands)._replace(may_be_negative=False)
     return Pattern((None,) * size)
 
 
@@ -196,19 +201,19 @@ def _arithmetic(opcode: Opcode, a: Pattern, b: Pattern) -> Pattern:
         case Opcode.MUL if a.constant is not None:
             return b.scaled(a.constant)
         case Opcode.MUL:
-            return replace(unknown, alignment=_alignment(a.divisor * b.divisor))
+            return unknown._replace(alignment=_alignment(a.divisor * b.divisor))
         case Opcode.SHL if b.constant is not None and 0 <= b.constant < 31:
             return a.scaled(1 << b.constant)
         case Opcode.AND:
-            return replace(unknown, alignment=max(a.divisor, b.divisor))
+            return unknown._replace(alignment=max(a.divisor, b.divisor))
         case Opcode.MIN | Opcode.MAX | Opcode.OR | Opcode.XOR:
-            return replace(unknown, alignment=min(a.divisor, b.divisor))
+            return unknown._replace(alignment=min(a.divisor, b.divisor))
         case Opcode.DIV if not a.may_be_negative:
             return _same_in_runs(a, b)
         case Opcode.REM if not a.may_be_negative:
             length, within = _runs(a, b)
             kept = a.keeping([*within, *_still([a])])
-            return replace(kept, alignment=length).keeping(_still([b]))
+            return kept._replace(alignment=length).keeping(_still([b]))
     return unknown
 
 

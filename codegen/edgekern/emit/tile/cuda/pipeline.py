@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from edgekern.emit.tile.code import Code
 from edgekern.emit.tile.cuda.barriers import BARRIER, SharedTouch
@@ -102,7 +103,11 @@ class Pipeline:
         code.do(BARRIER)
         for op in self.loads:
             self._context.barriers.note(op, code)
-        self._fetch(self._stage, code)
+        refill = partial(self._fetch, code.snapshot(self._stage, "free_stage"))
+        if dots := [op for op in self._body.ops if op in self._context.plan.by_warpgroups]:
+            self._context.meanwhile[dots[0]] = refill
+        else:
+            refill(code)
         code.do(f"{self._stage} = {self._stage} == {self._stages - 1} ? 0 : {self._stage} + 1;")
         self._choose(self._stage)
 
@@ -117,8 +122,16 @@ class Pipeline:
             self._context.buffers[staging] = replace(buffer, start=start)
 
     def _fetch(self, stage: str, code: Code) -> None:
+        """Afterwards, values have the names again that they have in the current round."""
+        context = self._context
+        scalars, tiles, buffers = dict(context.scalars), dict(context.tiles), dict(context.buffers)
+        self._run_ahead(stage, code)
+        context.scalars.update(scalars)
+        context.tiles.update(tiles)
+        context.buffers.update(buffers)
+
+    def _run_ahead(self, stage: str, code: Code) -> None:
         scalars, (index, *params) = self._context.scalars, self._body.params
-        behind = {param: scalars[param] for param in self._variables if param in scalars}
         stop, step = (scalars[value].text for value in self._loop.operands[1:3])
         limits = f"({self._variables[index]}, {stop}, {step})"
         inside = code.open(f"if (in_range{limits})", self._loop.location)
@@ -134,7 +147,6 @@ class Pipeline:
                 inside.do(f"{self._variables[param]} = {scalars[value].text};")
         inside.do(f"{self._variables[index]} = next_in_range{limits};")
         code.do("commit_copies();")
-        scalars.update(behind)
 
     def _copy(self, op: Op, staging: Staging, code: Code) -> None:
         context, layout = self._context, self._context.plan.homes[op]

@@ -7,13 +7,19 @@ of indices and scalars, unless it is costly.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from edgekern.emit.tile.cuda.coalescing import Coalescing
 from edgekern.emit.tile.cuda.homes import assigned_values, choose_homes, portable_tiles
 from edgekern.emit.tile.cuda.layouts import Layout, bit_count, operand_places
 from edgekern.emit.tile.cuda.patterns import Patterns
-from edgekern.emit.tile.cuda.products import Factor, Product, Staging, staged_factor
+from edgekern.emit.tile.cuda.products import (
+    Factor,
+    Product,
+    Staging,
+    product_layouts,
+    staged_factor,
+)
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Block, Op, Value
@@ -33,14 +39,18 @@ _COSTLY = (Opcode.DIV, Opcode.REM)
 
 
 class Plan:
-    def __init__(self, body: Block, patterns: Patterns, thread_bits: int) -> None:
+    def __init__(
+        self, body: Block, patterns: Patterns, thread_bits: int, by_warpgroups: Set[Op]
+    ) -> None:
+        self.by_warpgroups = by_warpgroups
         self.thread_bits = thread_bits
         self.defined_by = definitions(body)
         self.uses = use_counts(body)
         self.portable = portable_tiles(body)
         accesses = (op for op in body.walk() if isinstance(op, ACCESSES))
         self.accesses: dict[Op, Coalescing] = {op: Coalescing.of(op, patterns) for op in accesses}
-        self.homes = choose_homes(body, self.portable, self.accesses, thread_bits)
+        products = product_layouts(body, thread_bits, by_warpgroups)
+        self.homes = choose_homes(body, self.portable, self.accesses, products, thread_bits)
         # Elementwise tiles that are computed where they are defined.
         self.held = _held(body, self)
         # The layouts in which something reads each tile.

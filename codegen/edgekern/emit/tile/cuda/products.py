@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from edgekern.emit.tile.cuda.layouts import (
@@ -19,6 +19,11 @@ from edgekern.ir.types import DType
 
 # A warp's tensor cores take blocks of 16 by 16.
 BLOCK_BITS = 4
+# On sm_90a, four warps take 64 rows together.
+WARPGROUP_BITS = 2
+# 16-bit factors lie in panels of up to 64 columns, the widest that a warpgroup can read.
+PANEL_BITS = 6
+_THREAD_REGISTER_BITS, _BLOCK_REGISTER_BITS = 8, 16
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,20 @@ class Product:
         is_half = a.element in (DType.FLOAT16, DType.BFLOAT16)
         is_large = min(map(len, (n, m, k))) >= BLOCK_BITS
         return Product(n, m, range(m.stop, bit_count(dot.result)), len(k), is_half and is_large)
+
+    def suits_warpgroups(self, thread_bits: int) -> bool:
+        is_tall = min(len(self.m) - BLOCK_BITS, thread_bits - LANE_BITS) >= WARPGROUP_BITS
+        if not self.uses_tensor_cores or not is_tall or self.batch:
+            return False
+        # The sums cannot spill, so they get half of a thread's registers at most.
+        most = min(_THREAD_REGISTER_BITS, _BLOCK_REGISTER_BITS - thread_bits) - 1
+        return len(self.warpgroup_layout(thread_bits).own) <= most
+
+    def warpgroup_layout(self, thread_bits: int) -> Layout:
+        """A warpgroup has neighbouring columns, and whole panels of them."""
+        n, m = self.n, self.m
+        threads = [n[1], n[2], *m[:3], *m[BLOCK_BITS:], *n[PANEL_BITS:][::-1]]
+        return Layout.over(m.stop, threads, thread_bits)
 
     def left(self, result: Index, k: Index) -> Index:
         return (*k, *result[self.m.start :])
@@ -77,15 +96,36 @@ def _cuts(rows: int, columns: int, count: int, rows_first: bool) -> tuple[int, i
     return down, across
 
 
-def has_chained_dots(body: Block) -> bool:
+def _has_chained_dots(body: Block) -> bool:
     """Whether one product leads to the first factor of another, as in attention."""
     derived: set[Value] = set()
-    for op in body.walk():
-        if isinstance(op, ops.Dot) and op.operands[0] in derived:
-            return True
-        if isinstance(op, ops.Dot) or derived.intersection(op.operands):
-            derived.update(op.results)
-    return False
+
+    def follow(block: Block) -> None:
+        for op in block.ops:
+            for inner in op.blocks:
+                follow(inner)
+            sources = [*op.operands, *(value for inner in op.blocks for value in inner.yields)]
+            if isinstance(op, ops.Dot) or derived.intersection(sources):
+                derived.update(op.results)
+
+    follow(body)
+    return any(isinstance(op, ops.Dot) and op.operands[0] in derived for op in body.walk())
+
+
+def product_layouts(body: Block, thread_bits: int, by_warpgroups: Set[Op]) -> dict[Op, Layout]:
+    keeps_rows = _has_chained_dots(body)
+    products = {op: Product.of(op) for op in body.walk() if isinstance(op, ops.Dot)}
+    return {
+        op: product.warpgroup_layout(thread_bits)
+        if op in by_warpgroups
+        else product.layout(thread_bits, keeps_rows)
+        for op, product in products.items()
+    }
+
+
+def warpgroup_products(body: Block, thread_bits: int) -> frozenset[Op]:
+    dots = (op for op in body.walk() if isinstance(op, ops.Dot))
+    return frozenset(op for op in dots if Product.of(op).suits_warpgroups(thread_bits))
 
 
 @dataclass(frozen=True)
@@ -126,7 +166,8 @@ def staged_factor(
     minor, major = ([bits[bit] for bit in axis_bits(shape, axis)] for axis in (-1, -2))
     if homes[source].threads[0] in major:
         minor, major = major, minor
-    order = (*minor, *major, *(bit for bit in bits.values() if bit not in minor + major))
+    panel = minor[:PANEL_BITS] if product.uses_tensor_cores else minor
+    order = tuple(dict.fromkeys([*panel, *major, *minor, *bits.values()]))
     lanes: tuple[int | None, ...] = tuple(major[:3])
     if not product.uses_tensor_cores:
         shift = product.depth - len(product.n)

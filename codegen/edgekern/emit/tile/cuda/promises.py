@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from edgekern.emit.tile.cuda.coalescing import WIDEST_ACCESS, Coalescing
 from edgekern.emit.tile.cuda.interface import Facts
-from edgekern.emit.tile.cuda.patterns import Pattern, find_patterns
+from edgekern.emit.tile.cuda.patterns import Memo, Pattern, find_patterns
 from edgekern.ir.ops import Block, Value
-from edgekern.ir.passes.rewrite import ACCESSES
+from edgekern.ir.passes.rewrite import ACCESSES, element_of
 from edgekern.ir.types import Pointer
 
 Promises = dict[Value, Pattern]
@@ -26,21 +26,32 @@ def worth_testing(body: Block) -> Promises:
     Of the strides that could be 1, the last parameter is chosen: strides come in the axes' order.
     """
     accesses = [op for op in body.walk() if isinstance(op, ACCESSES)]
+    memo: Memo = {}
 
     def width(promises: Promises) -> int:
-        patterns = find_patterns(body, promises)
+        patterns = find_patterns(body, promises, memo)
         return sum(len(Coalescing.of(op, patterns).vector) for op in accesses)
 
     promises = {p: Pattern(alignment=WIDEST_ACCESS) for p in body.params if _is_whole(p)}
-    best = width(promises)
-    for param in reversed([p for p in promises if not isinstance(p.type.element, Pointer)]):
+    integers = [p for p in promises if not isinstance(p.type.element, Pointer)]
+    best, patterns = width(promises), find_patterns(body, promises, memo)
+    tiles = (op for op in accesses if op.operands[0].type.shape)
+    lacks_run = any(element_of(op).itemsize not in patterns[op.operands[0]].steps for op in tiles)
+    for param in reversed(integers) if lacks_run else ():
         if (wider := width(promises | {param: _ONE})) > best:
             promises[param], best = _ONE, wider
-    for param in [p for p, promise in promises.items() if promise != _ONE]:
-        for alignment in (1,) if isinstance(param.type.element, Pointer) else (1, 4, 8):
-            if width(weaker := promises | {param: Pattern(alignment=alignment)}) == best:
-                promises = weaker
-                break
+
+    def weaken(params: list[Value], alignment: int) -> None:
+        """All at once if that costs no width, or else in halves."""
+        weaker = dict.fromkeys(params, Pattern(alignment=alignment))
+        if not params or width(promises | weaker) == best:
+            promises.update(weaker)
+        elif len(params) > 1:
+            weaken(params[: len(params) // 2], alignment)
+            weaken(params[len(params) // 2 :], alignment)
+
+    for params, alignment in ((list(promises), 1), (integers, 8), (integers, 4)):
+        weaken([p for p in params if promises[p].alignment > alignment], alignment)
     return {param: promise for param, promise in promises.items() if promise != Pattern()}
 
 
