@@ -18,7 +18,7 @@ class Recurrent(nn.Module):
     def __init__(self):
         super().__init__()
         self.register_buffer("primed", torch.randn(1, 40))
-        self.layer = nn.Linear(40, 40)
+        self.layer = nn.Linear(40, 40).requires_grad_(False)
 
     def forward(self, x):
         return self.primed.copy_(self.layer(self.primed + x).tanh()) * 2

@@ -39,7 +39,7 @@ class Recurrent(nn.Module):
     def __init__(self):
         super().__init__()
         self.register_buffer("primed", randn(1, 100))
-        self.layer = nn.Linear(100, 100)
+        self.layer = nn.Linear(100, 100).requires_grad_(False)
 
     def forward(self, x):
         return self.primed.copy_(self.layer(self.primed + x).tanh()) * 2
