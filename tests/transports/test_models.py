@@ -29,7 +29,9 @@ class Tied(nn.Module):
     def __init__(self):
         super().__init__()
         self.table = nn.Embedding(700, 48)
-        self.layer = nn.TransformerEncoderLayer(48, 2, 200, dropout=0, batch_first=True)
+        self.layer = nn.Sequential(
+            nn.Linear(48, 200), nn.GELU(), nn.Linear(200, 48), nn.LayerNorm(48)
+        )
 
     def forward(self, tokens):
         return self.layer(self.table(tokens)) @ self.table.weight.t()
@@ -53,7 +55,7 @@ def cases():
         def body(x):
             return torch.cond(x.sum() > 0, lambda x: first(x), lambda x: second(x).sin(), (x,))
 
-        return first(control_flow.map(body, xs))
+        return first(control_flow.map(body, xs).tanh())
 
     convolutions = nn.Sequential(
         *(nn.Conv2d(3, 40, 3), nn.ReLU(), nn.Conv2d(40, 70, 3), nn.Conv2d(70, 70, 3, groups=70)),
@@ -103,6 +105,7 @@ def test_outputs_equal_the_resident_models(exported, spare):
     program = Program(path, "host", f"memory_budget={budget}")
     assert program.compiled.fast_bytes(1) <= budget < program.compiled.weight_bytes
     assert {Start, StartRows, Wait} <= set(map(type, program.compiled.model.nodes()))
+    assert any(isinstance(n, StartRows) and not n.is_static for n in program.nodes("lookup"))
     for outputs in (program.calls(calls, threads=2), late(program, calls)):
         for ours, theirs in zip(outputs, resident, strict=True):
             assert_close(ours, theirs, 1e-5)
