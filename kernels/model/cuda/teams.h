@@ -18,13 +18,18 @@ template <int kThreads, int kSize, int kStride = 1>
 struct Team {
   static constexpr int kItems = kThreads / kSize, kSpan = kSize * kStride;
 
-  static EDGEKERN_DEVICE unsigned item(unsigned block) {
-    return block * kItems + threadIdx.x / kSpan * kStride + threadIdx.x % kStride;
+  static EDGEKERN_DEVICE unsigned item(unsigned block, unsigned thread = threadIdx.x) {
+    return block * kItems + thread / kSpan * kStride + thread % kStride;
+  }
+
+  static EDGEKERN_DEVICE unsigned first_item_of_warp(unsigned block) {
+    return item(block, threadIdx.x - threadIdx.x % kWarpSize);
   }
 
   static EDGEKERN_DEVICE unsigned member() { return threadIdx.x / kStride % kSize; }
 
-  // Folds each lane over the team. Every thread of the block must call it, and gets its result.
+  // Folds each lane over the team, and gives every member the result. The whole warp must call it,
+  // or the whole block if a team spans warps. It is a barrier among them.
   template <typename T, int N, typename Combine>
   static EDGEKERN_DEVICE void fold(Lanes<T, N>& lanes, const Combine& combine) {
 #pragma unroll
@@ -54,6 +59,8 @@ struct Team {
           lanes[i] = combine(lanes[i], at(first + other, i));
         }
       }
+    } else if constexpr (kSize > 1) {
+      __syncwarp();
     }
   }
 };

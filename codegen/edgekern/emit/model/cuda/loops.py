@@ -15,6 +15,7 @@ from edgekern.graph.fused import terms
 from edgekern.graph.fused.loop import Loop, copy_loop
 from edgekern.graph.fused.plan import row_passes
 from edgekern.graph.fused.terms import Checked, Load, Reduce
+from edgekern.graph.gpu.access import WARP
 from edgekern.graph.gpu.served import has_gpu_kernel
 from edgekern.graph.gpu.spread import Spread, spread
 from edgekern.graph.rounding import parts_of
@@ -70,12 +71,13 @@ class _NestWriter:
     def write(self, scope: ThreadScope, block: str, output: Tensor) -> None:
         plan, value = self._plan, self._plan.nest.value
         scope, is_row = self._enter(scope, block)
-        if self._is_one_round:
+        passes = row_passes(value)
+        if passes and self._is_one_round:
             # So that the reads of all passes are under way together.
             for load in terms.loads(value):
                 if not load.picked:
                     scope.fetch(load)
-        for reductions in row_passes(value):
+        for reductions in passes:
             self._write_pass(scope, reductions)
 
         is_each_element = bool(plan.nest.reduced & plan.nest.stored_axes)
@@ -97,6 +99,9 @@ class _NestWriter:
             if team.size == 1:
                 code.do(f"if (item >= {plan.items}) return;")
             else:
+                if team.size * team.stride <= WARP:
+                    # No barrier would keep its reads of the last row before the writes to that.
+                    code.do(f"if (Threads::first_item_of_warp({block}) >= {plan.items}) return;")
                 item, is_row = f"min(item, {plan.items - 1}u)", f"item < {plan.items}"
         place, is_live = scope.place.counted(code, item, plan.outer), is_row
         if self._has_idle_members:
