@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from support.cuda_steps import Case, StepError, Steps
+from support.cuda_steps import Case, StepError, Steps, put
 
 HALF, BRAIN = torch.float16, torch.bfloat16
 IDS = torch.arange(2 * 9).view(2, 9) * 7 % 11
@@ -20,10 +20,6 @@ def rope(x, cos, sin):
 def rms_norm(x, weight):
     wide = x.to(torch.promote_types(x.dtype, torch.float32))
     return (wide * (wide.pow(2).mean(-1, keepdim=True) + 1e-5).rsqrt()).to(x.dtype) * weight
-
-
-def put(cache, places, values):
-    return torch.ops.aten.index_put(cache, [None, places], values)
 
 
 def with_nan(*shape):

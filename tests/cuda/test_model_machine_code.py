@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from edgekern.errors import LoweringException
 from edgekern.graph.choices import Choices
 from edgekern.graph.gpu.methods import Gemv, Library, Tiled
-from support.cuda_steps import FLAGS, Case, Steps, nodes_of
+from support.cuda_steps import FLAGS, Case, Steps, convolution, nodes_of, put
 from support.disassembly import machine_code, spilling
 from support.gpu import require_nvcc
 from support.tools import run
@@ -17,27 +17,12 @@ HALF = torch.float16
 ARCHS = (87, 90)
 
 
-def convolution(**options):
-    def layer(x, weight):
-        return F.conv2d(x.permute(0, 3, 1, 2), weight, **options).relu().permute(0, 2, 3, 1)
-
-    return layer
-
-
 def causal(x):
     return F.scaled_dot_product_attention(x, x, x, is_causal=True)
 
 
-def put(cache, places, values):
-    return torch.ops.aten.index_put(cache, [None, places], values)
-
-
 def gelu_layer(x, weight):
     return F.gelu(F.linear(x, weight))
-
-
-def meta(*shape):
-    return torch.empty(shape, device="meta")
 
 
 CASES = {
@@ -105,5 +90,6 @@ def test_a_profile_chooses_among_the_alternatives(name):
 
 
 def test_too_many_elements_are_refused():
+    huge = torch.empty(50_000, 50_000, device="meta")
     with pytest.raises(LoweringException, match="spans 2,500,000,000 elements"):
-        Case(lambda x: x.relu(), [meta(50_000, 50_000)]).method(setting_for("cuda"))
+        Case(lambda x: x.relu(), [huge]).method(setting_for("cuda"))

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from edgekern.graph.gpu.methods import Library, Tiled
-from support.cuda_steps import Case, Steps
+from support.cuda_steps import Case, Steps, convolution, on_image
 
 HALF, BRAIN = torch.float16, torch.bfloat16
 LIBRARY = {"method": Library()}
@@ -27,19 +27,6 @@ def residual(x, y, w, b):
 
 def projections(x, w, v, b):
     return F.linear(x, w)[:, :16].softmax(-1) @ F.linear(x, v, b)[:16]
-
-
-def image(x):
-    """Its argument lies channels-last."""
-    return x.permute(0, 3, 1, 2)
-
-
-def on_image(function):
-    return lambda x, *rest: function(image(x), *rest).permute(0, 2, 3, 1)
-
-
-def convolution(after=lambda y: y, **options):
-    return on_image(lambda x, *weights: after(F.conv2d(x, *weights, **options)))
 
 
 def block(x, w, gain, shift, mean):
@@ -103,7 +90,7 @@ CASES = {
         on_image(lambda x: F.avg_pool2d(x, (4, 3), 1, 1, False, False)), [(1, 6, 5, 8)], dtype=HALF
     ),
     "adaptive_pool": Case(on_image(lambda x: F.adaptive_avg_pool2d(x, (3, 4))), [(1, 11, 10, 5)]),
-    "global_pool": Case(lambda x: image(x).mean((2, 3)), [(2, 7, 7, 72)], dtype=HALF),
+    "global_pool": Case(lambda x: x.permute(0, 3, 1, 2).mean((2, 3)), [(2, 7, 7, 72)], dtype=HALF),
 }
 
 
@@ -123,9 +110,8 @@ def test_one_step(steps, name):
 
 
 def test_products_of_one_tensor_are_merged(steps):
-    assert [kernel.split(",")[0] for kernel in steps.kernels("merged")] == [
-        *("matmul", "loop: softmax", "matmul")
-    ]
+    kinds = [kernel.split(",")[0] for kernel in steps.kernels("merged")]
+    assert kinds == ["matmul", "loop: softmax", "matmul"]
 
 
 @pytest.mark.parametrize("name", ["library", "library_half", "library_pixels"])

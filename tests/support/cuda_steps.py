@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.lib.stride_tricks import as_strided
 
 from edgekern._resources import DATA_DIR
@@ -98,6 +99,19 @@ class Case:
 
 def nodes_of(method):
     return [node for node in method.parts[0].nodes if not isinstance(node, View)]
+
+
+def put(cache, places, values):
+    return torch.ops.aten.index_put(cache, [None, places], values)
+
+
+def on_image(function):
+    """Its first argument and its result lie channels-last."""
+    return lambda x, *rest: function(x.permute(0, 3, 1, 2), *rest).permute(0, 2, 3, 1)
+
+
+def convolution(after=lambda y: y, **options):
+    return on_image(lambda x, *weights: after(F.conv2d(x, *weights, **options)))
 
 
 class Steps:

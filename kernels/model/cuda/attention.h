@@ -73,7 +73,7 @@ struct Attention : Problem {
   };
 
   static EDGEKERN_DEVICE void run(const Operands& operands, Parts* parts) {
-    Shared& shared = shared_memory<Shared>();
+    Shared& shared = shared_memory_as<Shared>();
     // The last queries see the most keys, so they start first.
     const unsigned head = blockIdx.x % Problem::kHeads, rest = blockIdx.x / Problem::kHeads;
     const unsigned split = rest % kSplits;
@@ -96,11 +96,11 @@ struct Attention : Problem {
         shared.keys[buffer].template fill<kThreads, Keys>(operands.keys, head, key, 0);
         shared.values[buffer].template fill<kThreads, Values>(operands.values, head, key, 0);
       }
-      end_copies();
+      commit_copies();
       if (next - kAhead < first) continue;
       const unsigned tile = next - kAhead, buffer = tile % (kAhead + 1);
       const Row mask = read_mask(operands.mask, head, query, tile * kTileKeys);
-      wait_for_copies<kAhead>();
+      wait_for_tiles<kAhead>();
       score(shared, buffer);
       __syncthreads();
       weigh(shared, mask, query, tile * kTileKeys, summary);
@@ -108,8 +108,8 @@ struct Attention : Problem {
       add_values(shared, buffer, results);
     }
 
-    end_copies();
-    wait_for_copies<0>();
+    commit_copies();
+    wait_for_tiles<0>();
     if (Threads::member() == 0) {
       if constexpr (kSplits == 1) {
         shared.factors[own] = reciprocal(summary.total);

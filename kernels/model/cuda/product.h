@@ -56,7 +56,7 @@ struct Tiled : Problem {
 
   static EDGEKERN_DEVICE void run(const Stored<Format>* left, const Stored<Format>* right,
                                   const Finish& finish, float* parts) {
-    Shared& shared = shared_memory<Shared>();
+    Shared& shared = shared_memory_as<Shared>();
     const unsigned block = blockIdx.x % kBlocks, layer = block / (kTilesDown * kTilesAcross);
     const Origin origin{layer / kSplits, layer % kSplits,
                         block / kTilesAcross % kTilesDown * kTileRows,
@@ -68,14 +68,14 @@ struct Tiled : Problem {
     Sums sums;
 #pragma unroll 1
     for (int next = 0; next < kStages + kAhead; ++next) {
-      if (next >= kAhead) wait_for_copies<kAhead - 1>();
+      if (next >= kAhead) wait_for_tiles<kAhead - 1>();
       if (next < kStages) {
         Stage& stage = shared.stages[next % kBuffers];
         const unsigned depth = (origin.split * kStages + next) * kStageDepth;
         stage.left.template fill<kThreads, Left>(left, origin.matrix, origin.row, depth);
         stage.right.template fill<kThreads, Right>(right, origin.matrix, origin.column, depth);
       }
-      end_copies();
+      commit_copies();
       if (next < kAhead) continue;
       const Stage& stage = shared.stages[(next - kAhead) % kBuffers];
       constexpr int kPitch = decltype(stage.left)::kPitch;

@@ -1,14 +1,14 @@
 // Tiles of matrices in shared memory, and a warp's share of their product.
 #pragma once
 
+#include "cuda/tile/dot.h"
 #include "model/cuda/lanes.h"
 
 namespace edgekern::model::device {
 
 template <typename T>
-EDGEKERN_DEVICE T& shared_memory() {
-  extern __shared__ uint4 dynamic_shared_memory[];
-  return *reinterpret_cast<T*>(dynamic_shared_memory);
+EDGEKERN_DEVICE T& shared_memory_as() {
+  return *reinterpret_cast<T*>(shared_memory());
 }
 
 // Once for each kernel that is launched with so much shared memory.
@@ -19,35 +19,26 @@ cudaError_t allow_shared_memory(Kernel* kernel, int bytes) {
                               cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
 }
 
-EDGEKERN_DEVICE uint32_t shared_offset(const void* pointer) {
-  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+EDGEKERN_DEVICE int32_t shared_offset(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer)) - shared_address(0);
 }
-
-// Ends a group of this thread's copies.
-EDGEKERN_DEVICE void end_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Until the whole block's copies have arrived, but for those of the last kPending groups.
 template <int kPending>
-EDGEKERN_DEVICE void wait_for_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+EDGEKERN_DEVICE void wait_for_tiles() {
+  wait_for_copies<kPending>();
   __syncthreads();
 }
 
 // A negative offset gives zeros.
 template <int kLanes, typename T>
 EDGEKERN_DEVICE void start_copy(T* to, const T* source, int offset) {
-  constexpr int kBytes = kLanes * sizeof(T);
   const T* const from = source + max(offset, 0);
-  const int bytes = offset < 0 ? 0 : kBytes;
-  if constexpr (kBytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_offset(to)),
-                 "l"(__cvta_generic_to_global(from)), "r"(bytes));
-  } else if constexpr (kBytes >= 4) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_offset(to)),
-                 "l"(__cvta_generic_to_global(from)), "n"(kBytes), "r"(bytes));
+  if constexpr (kLanes * sizeof(T) >= 4) {
+    copy_async<kLanes * sizeof(T)>(shared_offset(to), __cvta_generic_to_global(from), offset >= 0);
   } else {
     const T element = __ldg(from);
-    *to = bytes ? element : T{};
+    *to = offset < 0 ? T{} : element;
   }
 }
 
@@ -84,7 +75,7 @@ struct alignas(16) SharedTile {
 };
 
 // The sums of kRows by kColumns products, a multiple of 16 by one of 8, in a warp's registers.
-// 16-bit floats are multiplied by the tensor cores. Those would round float32, so it is not.
+// Only 16-bit floats go to the tensor cores, which would round float32.
 template <typename Format, int kRows, int kColumns>
 class WarpTile {
   using Element = Stored<Format>;
@@ -158,51 +149,29 @@ class WarpTile {
 
   template <int kLeftPitch, int kRightPitch, bool kIsByDepth>
   EDGEKERN_DEVICE void add_halves(const uint16_t* left, const uint16_t* right) {
-    uint32_t rows[kDown / 2][4];
+    Fragment rows[kDown / 2];
 #pragma unroll
     for (int i = 0; i < kDown / 2; ++i) {
       const uint16_t* line = left + (16 * i + lane() % 16) * kLeftPitch + lane() / 16 * 8;
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(rows[i][0]), "=r"(rows[i][1]), "=r"(rows[i][2]), "=r"(rows[i][3])
-                   : "r"(shared_offset(line))
-                   : "memory");
+      rows[i] = load_fragment<false>(shared_offset(line));
     }
+    Fragment columns;
 #pragma unroll
     for (int j = 0; j < kAcross; ++j) {
-      uint32_t columns[2];
-      if constexpr (kIsByDepth) {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
-                     : "=r"(columns[0]), "=r"(columns[1])
-                     : "r"(shared_offset(right + lane() % 16 * kRightPitch + 8 * j))
-                     : "memory");
-      } else {
-        const uint16_t* line = right + (8 * j + lane() % 8) * kRightPitch + lane() / 8 % 2 * 8;
-        asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
-                     : "=r"(columns[0]), "=r"(columns[1])
-                     : "r"(shared_offset(line))
-                     : "memory");
+      if (j % 2 == 0) {
+        // A fragment has 16 columns. Of the last, only 8 may be there.
+        const unsigned first = 8 * (j + 1 < kAcross ? j + lane() / 16 : j);
+        const unsigned at = kIsByDepth ? lane() % 16 * kRightPitch + first
+                                       : (first + lane() % 8) * kRightPitch + lane() / 8 % 2 * 8;
+        columns = load_fragment<kIsByDepth>(shared_offset(right + at));
       }
 #pragma unroll
       for (int i = 0; i < kDown / 2; ++i) {
-        multiply(rows[i], columns, sums_[2 * i][j], sums_[2 * i + 1][j]);
+        Lanes<float, 2>& upper = sums_[2 * i][j];
+        Lanes<float, 2>& lower = sums_[2 * i + 1][j];
+        mma<Format>(rows[i], columns, j % 2, upper[0], upper[1], lower[0], lower[1]);
       }
     }
-  }
-
-  static EDGEKERN_DEVICE void multiply(const uint32_t (&a)[4], const uint32_t (&b)[2],
-                                       Lanes<float, 2>& upper, Lanes<float, 2>& lower) {
-#define EDGEKERN_MMA(type)                                                       \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
-               ".f32 "                                                           \
-               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-               : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])  \
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-    if constexpr (std::is_same_v<Format, F16>) {
-      EDGEKERN_MMA("f16");
-    } else {
-      EDGEKERN_MMA("bf16");
-    }
-#undef EDGEKERN_MMA
   }
 
   Lanes<float, 2> sums_[kDown][kAcross] = {};

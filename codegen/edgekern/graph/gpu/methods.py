@@ -27,7 +27,7 @@ class Tiled:
 
     @property
     def name(self) -> str:
-        warps = f"warps {self.warp_rows}x{self.warp_columns} in {self.slices} slices"
+        warps = f"warps {self.warp_rows}x{self.warp_columns}, slices {self.slices}"
         return f"tile {self.rows}x{self.columns}, {warps}, split {self.splits}"
 
 

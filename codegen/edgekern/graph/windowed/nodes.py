@@ -88,9 +88,11 @@ class Convolution(Windowed):
 
     @property
     def kernel(self) -> str:
+        if self.plan:
+            return f"convolution: {self.plan.summary}"
         if self.method:
             return f"convolution: {self.method.name}"
-        return f"convolution: {self.plan.summary}" if self.plan else "convolution"
+        return "convolution: depthwise" if self.geometry.is_depthwise else "convolution"
 
     def accepts(self, tensor: Tensor, strides: tuple[int, ...]) -> bool:
         if tensor is self.input and self.groups == 1 and tensor.shape[1] <= _MOST_PLANES:
