@@ -54,9 +54,9 @@ class Side:
 class Edgekern(Side):
     """Timed by the program that `edgekern run` builds."""
 
-    def __init__(self, stem: Path, target: Target) -> None:
+    def __init__(self, stem: Path, target: Target, *settings: str) -> None:
         super().__init__(stem)
-        job = Job(f"{stem}.pte", stem.name, target, read_options())
+        job = Job(f"{stem}.pte", stem.name, target, read_options(settings))
         self.built = build_model(compile_model(job, Report(), lambda _: None), lambda _: None)
 
     def run(self, threads, repeats):
