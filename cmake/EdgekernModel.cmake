@@ -41,15 +41,20 @@ endfunction()
 # Makes the library from what `edgekern compile` writes, and sets `generated_files` to those files.
 # REGISTRY is for a model that calls kernels, and BUILTIN for one that needs the built-in engines.
 # For a GPU, CUDA_FILES counts the files with kernels, and CUDA_CALLS says that the registry has some.
+# TRIAL is for a build of `edgekern tune`, which has two more files of kernels.
 # Stored output of `edgekern compile` calls this too.
 function(_edgekern_add_compiled_model name dir)
-  cmake_parse_arguments(PARSE_ARGV 2 model "REGISTRY;BUILTIN;CUDA_CALLS;CUBLASLT" CUDA_FILES
+  cmake_parse_arguments(PARSE_ARGV 2 model "REGISTRY;BUILTIN;CUDA_CALLS;CUBLASLT;TRIAL" CUDA_FILES
                         CUDA_ARCHITECTURES)
   cmake_path(NORMAL_PATH dir)
   string(REGEX REPLACE "/$" "" dir "${dir}")
   set(own "${dir}/${name}")
   set(kernels "")
-  foreach(number RANGE 3)
+  set(last 3)
+  if(model_TRIAL)
+    set(last 5)
+  endif()
+  foreach(number RANGE ${last})
     list(APPEND kernels "${own}/model_kernels_${number}.cpp")
   endforeach()
   set(sources "${own}/model.cpp" "${own}/weights.cpp" ${kernels})
@@ -96,7 +101,7 @@ function(_edgekern_add_cuda_kernels dir files_variable)
   endif()
   _edgekern_cuda_target(${name} ${cublas} ARCHITECTURES ${model_CUDA_ARCHITECTURES})
   set(files "")
-  foreach(number RANGE 3)
+  foreach(number RANGE ${last})
     if(number LESS model_CUDA_FILES)
       list(APPEND files "${dir}/model_cuda_${number}.cu")
     endif()

@@ -42,7 +42,8 @@ class Machine:
     def __init__(self, model=layers, noise=0.0, seed=0, fault=lambda _: None):
         self.model, self.noise, self.fault, self.is_exact = model, noise, fault, False
         self.random, self.builds, self.hidden_cost = np.random.default_rng(seed), [], 1.0
-        self.untuned = self.build({})
+        self.untuned, self.plain = self.build({}), self.build({}, is_observed=False)
+        self.builds.clear()
 
     def compile(self, answers):
         choices = Choices(answers, is_surveying=True)
@@ -80,7 +81,7 @@ class Machine:
 def test_it_combines_winning_parts_and_follows_new_choices(noise):
     machine = Machine(noise=noise)
     assert machine.tune() == ({"a": BEST, "b": BEST, "chain": "1 + 1", "c": BEST}, [])
-    assert machine.builds[1].keys() == {"a", "b", "chain"}
+    assert machine.builds[0].keys() == {"a", "b", "chain"}
     assert machine.search.trials <= 8
     assert "tiny" not in machine.search.tried
 
@@ -92,7 +93,7 @@ def test_choices_within_one_step_take_turns():
 
     machine = Machine(one_step)
     assert machine.tune()[0] == {"a": BEST, "b": BEST}
-    assert [*map(set, machine.builds[1:3])] == [{"a"}, {"a", "b"}]
+    assert [*map(set, machine.builds[:2])] == [{"a"}, {"a", "b"}]
 
 
 def test_noise_alone_wins_nothing():

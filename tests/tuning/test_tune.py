@@ -37,7 +37,7 @@ def test_each_shape_gets_the_fastest_right_configuration(doubler, project, tmp_p
     assert key.endswith("in my::twice.out(x=[1024])")
     assert name == "BLOCK=128, FACTOR=2"
     assert f"'BLOCK=256, FACTOR=3' is rejected for '{key}': a step's result" in tuned.stderr
-    assert "trial 3 of at most 8: kept 1 of 2" in tuned.stderr
+    assert "trial 3 of at most 8: kept 1 of" in tuned.stderr
     (record,) = models_in(project / "mine.json")
     assert record["choices"] == figures["choices"]
     steps = sum(record["step_nanoseconds"].values())

@@ -66,9 +66,9 @@ class Job:
     data_files: tuple[str, ...] = ()
     # Whether the code tells the runner of each step, and shows it each tensor.
     is_observed: bool = False
-    # For tuning: what stands in for the profile, and the functions of the model's first build.
+    # For tuning: what stands in for the profile, and the functions of the untuned model.
     guidance: Guidance | None = None
-    earlier_functions: tuple[Function, ...] | None = None
+    earlier_functions: tuple[Function, ...] = ()
 
     def subject(self) -> Subject:
         return subject_of(self.model, self.data_files, self.libraries, self.target, self.options)

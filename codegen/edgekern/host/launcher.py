@@ -106,8 +106,8 @@ class Launcher:
         if twice := kwargs.keys() & names[: len(args)]:
             raise Refusal(f"'{min(twice)}' is given twice")
         given = dict(zip(names, args, strict=False)) | kwargs
-        layers = [self._inlined(function, layer) for layer in kernel.layers]
-        given = Decorated(function, layers).with_options(given)
+        inlined = Decorated(function, [*map(self._inlined, kernel.layers)])
+        given = inlined.with_options(given, partial(self._configuration, inlined))
         ignored = LAUNCH_OPTIONS.difference(names)
         try:
             bound = function.signature.bind(**{n: v for n, v in given.items() if n not in ignored})
@@ -121,20 +121,17 @@ class Launcher:
     def _option_names(self) -> Collection[str]:
         return _CUDA_OPTIONS if self._device is Device.CUDA else ()
 
-    def _inlined(self, function: KernelFunction, layer: _Layer) -> _Layer:
+    def _inlined(self, layer: _Layer) -> _Layer:
         """A kernel's decorator, with functions that can take run-time values."""
         if not isinstance(layer, Tuning):
             return {name: partial(self.call, rule) for name, rule in layer.items()}
         if any(config.pre_hook for config in layer.configs):
             raise Refusal("a configuration's pre_hook cannot run on the device")
+        return Tuning(layer.configs, layer.prune and partial(self.call, layer.prune))
 
-        def prune(configs: Sequence[Config], /, *args: Value, **kwargs: Value) -> list[Config]:
-            left = list(
-                self.call(layer.prune, configs, *args, **kwargs) if layer.prune else configs
-            )
-            return [self._configure(function, left)] if self._configure and left else left
-
-        return Tuning(layer.configs, prune)
+    def _configuration(self, kernel: Decorated, layer: Tuning, given: dict[str, Value]) -> Config:
+        configs = kernel.candidates(layer, given)
+        return self._configure(kernel.function, configs) if self._configure else configs[0]
 
     def _choose(
         self,

@@ -74,6 +74,7 @@ class Bench:
         # Whether each run gives the same count.
         self.is_exact = bool(untuned.job.target.board)
         self.untuned = build_model(untuned, progress)
+        self.plain = build_model(self.compile({}, is_observed=False), progress)
         progress("running the untuned model")
         self._traces: list[list[Traced]] = []
         self._outputs, self._runs = [], []
@@ -85,11 +86,13 @@ class Bench:
             self._traces.append(list(trace(self.untuned, call, self._threads)))
 
     def compile(self, answers: Mapping[str, str], *, is_observed: bool = True) -> Compiled:
+        """Unless it is observed, it is exactly what a profile with these answers gives."""
         # Commands run without the collector, and each compilation packs all the weights.
         gc.collect()
         options = replace(self._job.options, dump_dir=None)
         job = replace(self._job, options=options, is_observed=is_observed)
-        return compile_with(job, answers, Report(), self._progress, self._functions)
+        earlier = self._functions if is_observed else ()
+        return compile_with(job, answers, Report(), self._progress, earlier)
 
     def build(self, answers: Mapping[str, str], *, is_observed: bool = True) -> Built:
         """Raises WrongResult unless it computes what the untuned model does."""

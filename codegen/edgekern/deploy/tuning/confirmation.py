@@ -32,7 +32,7 @@ class Outcome:
 
 def untuned_outcome(bench: Bench) -> Outcome:
     (steps,) = bench.race([bench.untuned], Mode.PROFILE)
-    (whole,) = bench.race([bench.build({}, is_observed=False)], Mode.PLAIN)
+    (whole,) = bench.race([bench.plain], Mode.PLAIN)
     return Outcome({}, bench.untuned, np.median(steps, axis=0), float(np.median(whole)), 1.0)
 
 
@@ -50,7 +50,7 @@ def confirmed(bench: Bench, search: Search, start: Search) -> Outcome | None:
     # Dropping one answer can make another moot.
     answers = {key: name for key, name in answers.items() if key in choices_in(built.compiled)}
 
-    before, after = _race(bench, [bench.build(a, is_observed=False) for a in ({}, answers)])
+    before, after = _race(bench, [bench.plain, bench.build(answers, is_observed=False)])
     ratio = Ratio.of(after, before)
     # On a busy machine, no whole run may go undisturbed, while each step often does.
     needs_steps = ratio.low <= 1 <= ratio.high

@@ -63,9 +63,10 @@ class Backend:
         return {"arena": self.arena, "resident_bytes": self.resident_bytes}
 
     def kernel_files(self, functions: Sequence[Function], **values: Any) -> dict[str, str]:
+        parts = spread(functions, _LEAST_KERNELS_IN_A_FILE, values["is_trial"])
         return {
             f"model_kernels_{number}.cpp": render("model/kernels.cpp", functions=part, **values)
-            for number, part in enumerate(spread(functions, _LEAST_KERNELS_IN_A_FILE))
+            for number, part in enumerate(parts)
         }
 
     def _first_values(self, weights: Weights) -> Iterator[tuple[Tensor, int | None]]:

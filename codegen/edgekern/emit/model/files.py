@@ -22,6 +22,7 @@ from edgekern.errors import CppWrapperCodeGenError, LoweringException
 from edgekern.graph.faults import blaming_node
 from edgekern.graph.graph import Method
 from edgekern.graph.node import Node
+from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
 from edgekern.model._library import Runtime
 from edgekern.resolve.routes import Routes
@@ -62,7 +63,7 @@ def model_files(
     name: str,
     routes: Routes,
     observed: tuple[Mapping[Node, int], Mapping[Tensor, int]],
-    earlier: Sequence[Function] | None = None,
+    earlier: Sequence[Function] = (),
 ) -> ModelFiles:
     model, target = backend.model, backend.target
     functions, kernels = Functions(earlier), {}
@@ -92,9 +93,10 @@ def model_files(
     weights, digest = backend.image()
     uses_library = any(method.body.uses_library for method in methods)
 
-    flags = (*target.flags, *(("-Os", "-DEDGEKERN_FOR_SIZE") if target.for_size else ()))
+    flags = _kernel_flags(target)
     values = {
         "flags": flags,
+        "is_trial": any(function.is_on_trial for function in functions.all()),
         "name": name,
         "source": names.comment(PurePath(model.path).name),
         "target": target,
@@ -124,6 +126,13 @@ def model_files(
     }
     by_node = {node: function for node, (function, _) in kernels.items()}
     return ModelFiles(files, by_node, len(weights), uses_library)
+
+
+def _kernel_flags(target: Target) -> tuple[str, ...]:
+    if target.for_size:
+        return (*target.flags, "-Os", "-DEDGEKERN_FOR_SIZE")
+    # Otherwise a kernel's speed changes by some percent with the length of the code before it.
+    return target.flags if target.board else ("-falign-functions=64", *target.flags)
 
 
 def _c_comment(text: str) -> str:

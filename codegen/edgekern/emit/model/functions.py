@@ -11,7 +11,7 @@ from edgekern.emit.model.literals import c_type
 from edgekern.graph.node import Node
 
 # So that several cores share the build. cmake/EdgekernModel.cmake lists as many.
-KERNEL_FILES = 4
+KERNEL_FILES, _TRIAL_FILES = 4, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Function:
     parameters: tuple[str, ...]
     source: KernelSource
     title: str
-    # The numbers of the files that it may go in.
-    files: range = range(KERNEL_FILES)
+    # Whether a trial of tuning has added it.
+    is_on_trial: bool = False
 
     @property
     def declaration(self) -> str:
@@ -35,16 +35,12 @@ class Function:
 
 
 class Functions:
-    def __init__(self, earlier: Sequence[Function] | None = None) -> None:
-        """Tuning builds a model many times. Its first build has no `earlier` functions, and leaves
-        half of the files empty. Later ones add to those alone, so the rest is compiled only once.
-        """
+    def __init__(self, earlier: Sequence[Function] = ()) -> None:
+        """A trial of tuning keeps the untuned model's functions, so their files stay compiled."""
         self._known: dict[object, Function] = {
-            (function.parameters, function.source.text): function for function in earlier or ()
+            (function.parameters, function.source.text): function for function in earlier
         }
-        self._files, half = range(KERNEL_FILES), KERNEL_FILES // 2
-        if earlier is not None:
-            self._files = self._files[half:] if earlier else self._files[:half]
+        self._is_trial = bool(earlier)
 
     def add(self, node: Node, source: KernelSource) -> Function:
         operands = (
@@ -56,19 +52,22 @@ class Functions:
         if key not in self._known:
             stem = re.sub(r"[^a-z0-9]+", "_", source.stem.lower()).strip("_")
             name = f"{stem}_{len(self._known)}"
-            self._known[key] = Function(name, parameters, source, node.kernel, self._files)
+            self._known[key] = Function(name, parameters, source, node.kernel, self._is_trial)
         return self._known[key]
 
     def all(self) -> list[Function]:
         return list(self._known.values())
 
 
-def spread(functions: Sequence[Function], least_in_a_file: int) -> list[list[Function]]:
+def spread(
+    functions: Sequence[Function], least_in_a_file: int, is_trial: bool
+) -> list[list[Function]]:
     """What each file holds. Some may hold nothing."""
-    parts: list[list[Function]] = [[] for _ in range(KERNEL_FILES)]
-    for files in {function.files for function in functions}:
-        own = sorted((f for f in functions if f.files == files), key=lambda f: f.source.stem)
-        used = max(1, min(len(files), len(own) // least_in_a_file))
-        for i in range(used):
-            parts[files[i]] = own[i::used]
-    return parts
+
+    def deal(is_on_trial: bool, count: int) -> list[list[Function]]:
+        own = [function for function in functions if function.is_on_trial == is_on_trial]
+        own.sort(key=lambda function: function.source.stem)
+        used = max(1, min(count, len(own) // least_in_a_file))
+        return [own[i::used] if i < used else [] for i in range(count)]
+
+    return deal(False, KERNEL_FILES) + (deal(True, _TRIAL_FILES) if is_trial else [])

@@ -109,10 +109,13 @@ class _Recovery(Tracer):
         return are_alike and is_float and queries.shape[-1] <= _MOST_DEPTH
 
     def _blocking(self, last: Call, sizes: tuple[int, int, int, int]) -> AttentionBlocking:
+        default = attention_blocking(*sizes, self.setting.target)
+        if self.setting.target.gpu:
+            return default
         return self.setting.choices.pick(
             "attention of {} queries to {} keys, depths {} and {}".format(*sizes),
             [last],
-            attention_blocking(*sizes, self.setting.target),
+            default,
             lambda: alternative_blockings(*sizes, self.setting.target),
         )
 

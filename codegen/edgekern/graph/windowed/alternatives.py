@@ -12,8 +12,8 @@ from edgekern.graph.windowed.nodes import Convolution, Windowed
 from edgekern.graph.windowed.plan import FLOAT_BYTES, ConvolutionPlan, Plan, Split
 from edgekern.graph.windowed.winograd import Winograd
 
-# The estimate is seldom wrong by more than this factor.
-_MOST_ERROR = 1.35
+# The estimate is seldom wrong by more than these factors. It knows less of Winograd's method.
+_MOST_ERROR, _MOST_WINOGRAD_ERROR = 1.15, 1.35
 
 
 def chosen_plan(node: Windowed, setting: Setting, *, by_rows: bool = False) -> Plan:
@@ -38,7 +38,8 @@ def allowed_plans(node: Convolution, setting: Setting, *, by_rows: bool) -> list
 
 
 def _named(plans: Sequence[Plan], is_split: bool) -> dict[str, Plan]:
-    limit, first = _MOST_ERROR * plans[0].cycles, plans[0]
+    first, has_winograd = plans[0], any(isinstance(plan, Winograd) for plan in plans)
+    limit = first.cycles * (_MOST_WINOGRAD_ERROR if has_winograd else _MOST_ERROR)
     # For weights that stay in L1, fetching ahead makes no difference.
     is_fetched = first.weight_floats * FLOAT_BYTES > first.target.l1_bytes // 2
     is_fetched &= not first.geometry.is_depthwise and not first.target.board

@@ -88,7 +88,7 @@ class CudaBackend(Backend):
         on_device = _on_device(functions)
         sources = [f.source for f in on_device if isinstance(f.source, CudaSource)]
         pairs = list(zip(on_device, sources, strict=True))
-        parts = spread(on_device, _LEAST_KERNELS_IN_A_FILE)
+        parts = spread(on_device, _LEAST_KERNELS_IN_A_FILE, is_trial=True)
         stateful = (function for function, source in pairs if source.state)
         return {
             **super().template_values(functions),
@@ -109,7 +109,8 @@ class CudaBackend(Backend):
     def kernel_files(self, functions: Sequence[Function], **values: Any) -> dict[str, str]:
         on_device = _on_device(functions)
         files = super().kernel_files([f for f in functions if f not in on_device], **values)
-        for number, part in enumerate(spread(on_device, _LEAST_KERNELS_IN_A_FILE)):
+        parts = spread(on_device, _LEAST_KERNELS_IN_A_FILE, values["is_trial"])
+        for number, part in enumerate(parts):
             text = render("model/cuda/kernels.cu", functions=part, **values)
             files[f"model_cuda_{number}.cu"] = text
         return files
