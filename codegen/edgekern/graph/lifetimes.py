@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from edgekern.graph.graph import Graph
 from edgekern.graph.node import Node, values_in
 from edgekern.graph.values import Tensor
@@ -16,13 +18,14 @@ class Lifetimes:
     def __init__(self, graph: Graph) -> None:
         self.first: dict[Tensor, int] = {}
         self.last: dict[Tensor, int] = {}
-        touched: list[list[object]] = [[*node.reads(), *node.outputs] for node in graph.nodes]
+        touched: list[Iterable[object]] = [node.reads() + node.outputs for node in graph.nodes]
         touched.append([result.value for result in graph.results])
         for position, values in enumerate(touched):
             for value in values:
                 if isinstance(value, Tensor):
-                    self.first.setdefault(value.base, position)
-                    self.last[value.base] = position
+                    base = value.base
+                    self.first.setdefault(base, position)
+                    self.last[base] = position
 
 
 def lie_alike(a: Tensor, b: Tensor) -> bool:

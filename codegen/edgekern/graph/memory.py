@@ -8,7 +8,7 @@ most bytes that are live at once.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import accumulate, product
 
@@ -19,7 +19,7 @@ from edgekern.graph.rounding import round_up
 from edgekern.graph.values import Space, Tensor
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Block:
     """Memory for the steps from `first` to `last`. The tensors use it one after the other."""
 
@@ -39,6 +39,11 @@ class MemoryPlan:
 
     def offsets(self) -> dict[Tensor, int]:
         return {tensor: block.offset for block in self.blocks for tensor in block.tensors}
+
+    @property
+    def live_bytes(self) -> list[int]:
+        """At each step."""
+        return _live_bytes(self.blocks, len(self.steps))
 
 
 def plan_memory(
@@ -62,7 +67,7 @@ def plan_memory(
     if reuse:
         _share_in_place(steps, blocks)
     distinct = list(dict.fromkeys(blocks.values()))
-    size = _place(distinct, len(steps), most) if reuse else _side_by_side(distinct)
+    size = place(distinct, len(steps), most) if reuse else _side_by_side(distinct)
     return MemoryPlan(distinct, size, steps)
 
 
@@ -72,8 +77,8 @@ def _spans(method: Method) -> tuple[list[Node | None], dict[Tensor, tuple[int, i
     starts, loops, variables = [], [], set()
 
     def touch(base: Tensor, first: int, last: int) -> None:
-        old = spans.get(base, (first, last))
-        spans[base] = (min(old[0], first), max(old[1], last))
+        old = spans.get(base)
+        spans[base] = (min(old[0], first), max(old[1], last)) if old else (first, last)
 
     for part in method.parts:
         start = len(steps)
@@ -119,8 +124,7 @@ _ORDERS: tuple[Callable[[Block], tuple[int, ...]], ...] = (
 )
 
 
-def live_bytes(blocks: Iterable[Block], steps: int) -> list[int]:
-    """At each step."""
+def _live_bytes(blocks: list[Block], steps: int) -> list[int]:
     changes = [0] * (steps + 1)
     for block in blocks:
         changes[block.first] += block.size
@@ -128,11 +132,12 @@ def live_bytes(blocks: Iterable[Block], steps: int) -> list[int]:
     return list(accumulate(changes[:-1]))
 
 
-def _place(blocks: list[Block], steps: int, most: int | None) -> int:
-    bound, best = max(live_bytes(blocks, steps), default=0), _side_by_side(blocks)
+def place(blocks: list[Block], steps: int, most: int | None = None) -> int:
+    """Sets their offsets, and returns the bytes that they span."""
+    bound, best = max(_live_bytes(blocks, steps), default=0), _side_by_side(blocks)
     if most is not None and bound > most:
         return best
-    neighbours, ceiling = _neighbours(blocks), best if most is None else most
+    neighbours, ceiling = neighbours_of(blocks), best if most is None else most
     for key, limit in product(_ORDERS, (None, bound)):
         offsets = _first_fit(sorted(blocks, key=key), neighbours, limit, ceiling)
         if offsets is not None:
@@ -152,7 +157,7 @@ def _side_by_side(blocks: list[Block]) -> int:
     return size
 
 
-def _neighbours(blocks: list[Block]) -> dict[Block, list[Block]]:
+def neighbours_of(blocks: list[Block]) -> dict[Block, list[Block]]:
     """For each block, the others that are live at one of its steps."""
     neighbours: dict[Block, list[Block]] = {}
     live: list[Block] = []

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
+from operator import is_
 from typing import Any, TypeVar
 
 from edgekern.graph.values import Number, Tensor, Value, dense_strides
@@ -11,6 +13,8 @@ from edgekern.graph.values import Number, Tensor, Value, dense_strides
 T = TypeVar("T")
 
 _NOT_READ = frozenset({"outputs", "origins"})
+# Annotations of fields that need no search.
+_PLAIN = frozenset({"bool", "int", "float", "str"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +67,14 @@ class Node:
 
     def settings(self) -> dict[str, Any]:
         """The subclass's own fields."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _NOT_READ}
+        return {name: getattr(self, name) for name in _own_fields(type(self))}
 
     def reads(self) -> list[Value]:
         """Each value once."""
         return list(dict.fromkeys(values_in(self.settings())))
 
     def replace_reads(self, substitute: Callable[[Value], Value]) -> None:
-        for name, held in self.settings().items():
-            setattr(self, name, with_values(held, substitute))
+        vars(self).update(with_values(self.settings(), substitute))
 
     @property
     def is_static(self) -> bool:
@@ -108,16 +111,21 @@ class Node:
         return Scratch()
 
 
-def values_in(held: object) -> Iterator[Value]:
+def values_in(held: object) -> list[Value]:
     """A part that several others share is visited once, so the cost is linear."""
-    pending, seen = [held], set()
-    while pending:
-        item = pending.pop()
-        if isinstance(item, Tensor | Number):
-            yield item
-        elif (parts := _parts(item)) and id(item) not in seen:
+    found: list[Value] = []
+    _collect([held], found, set())
+    return found
+
+
+def _collect(items: Iterable[Any], found: list[Value], seen: set[int]) -> None:
+    for item in items:
+        kind: type = type(item)
+        if kind is Tensor or kind is Number:
+            found.append(item)
+        elif _has_parts(kind) and id(item) not in seen:
             seen.add(id(item))
-            pending.extend(reversed(parts))
+            _collect(_parts(item), found, seen)
 
 
 def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
@@ -125,28 +133,44 @@ def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
     copies: dict[int, Any] = {}
 
     def copy(item: Any) -> Any:
-        if isinstance(item, Tensor | Number):
+        kind: type = type(item)
+        if kind is Tensor or kind is Number:
             return substitute(item)
+        if not _has_parts(kind):
+            return item
         if id(item) not in copies:
             old = _parts(item)
             new = [copy(part) for part in old]
-            is_same = all(a is b for a, b in zip(old, new, strict=True))
-            copies[id(item)] = item if is_same else _rebuilt(item, new)
+            copies[id(item)] = item if all(map(is_, old, new)) else _rebuilt(item, new)
         return copies[id(item)]
 
     result: T = copy(held)
     return result
 
 
+@cache
+def _has_parts(kind: type) -> bool:
+    return issubclass(kind, tuple | list | dict) or bool(_record_fields(kind))
+
+
 def _parts(item: Any) -> list[Any]:
-    if isinstance(item, tuple | list):
+    if isinstance(item, (tuple, list)):
         return list(item)
     if isinstance(item, dict):
         return list(item.values())
-    # Records of other layers, such as a kernel's declaration, hold no values.
-    if type(item).__module__.startswith("edgekern.graph.") and is_dataclass(item):
-        return [getattr(item, field.name) for field in fields(item)]
-    return []
+    return [getattr(item, name) for name in _record_fields(type(item))]
+
+
+@cache
+def _own_fields(kind: type[Node]) -> list[str]:
+    return [field.name for field in fields(kind) if field.name not in _NOT_READ]
+
+
+@cache
+def _record_fields(kind: type) -> list[str]:
+    """Records of other layers, such as a kernel's declaration, hold no values."""
+    is_ours = kind.__module__.startswith("edgekern.graph.") and is_dataclass(kind)
+    return [f.name for f in fields(kind) if f.type not in _PLAIN] if is_ours else []
 
 
 def _rebuilt(item: Any, parts: list[Any]) -> Any:
@@ -154,4 +178,4 @@ def _rebuilt(item: Any, parts: list[Any]) -> Any:
         return type(item)(parts)
     if isinstance(item, dict):
         return dict(zip(item, parts, strict=True))
-    return replace(item, **{f.name: part for f, part in zip(fields(item), parts, strict=True)})
+    return replace(item, **dict(zip(_record_fields(type(item)), parts, strict=True)))

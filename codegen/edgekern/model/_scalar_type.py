@@ -54,7 +54,7 @@ class ScalarType(IntEnum):
     @property
     def itemsize(self) -> int:
         """Bytes in one element."""
-        return next((size for size, dtypes in _WIDER_THAN_A_BYTE.items() if self in dtypes), 1)
+        return _ITEMSIZES.get(self, 1)
 
 
 _TORCH_NAMES = {
@@ -83,6 +83,7 @@ _WIDER_THAN_A_BYTE = {
         16: "ComplexDouble",
     }.items()
 }
+_ITEMSIZES = {dtype: size for size, dtypes in _WIDER_THAN_A_BYTE.items() for dtype in dtypes}
 
 
 def _look_up(name: str) -> ScalarType | None:

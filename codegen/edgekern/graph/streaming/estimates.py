@@ -9,6 +9,7 @@ from math import prod
 from edgekern._config import Options
 from edgekern.graph.attention import Attention
 from edgekern.graph.calls import Call, Prim, Resize
+from edgekern.graph.crossing import is_on_host, tensors_of
 from edgekern.graph.fused import terms
 from edgekern.graph.fused.loop import Loop
 from edgekern.graph.graph import Model
@@ -17,7 +18,7 @@ from edgekern.graph.matmul import Matmul
 from edgekern.graph.node import Node, Origin
 from edgekern.graph.streaming.nodes import Start, StartRows, Wait
 from edgekern.graph.target import Target
-from edgekern.graph.values import Space, Tensor, Value
+from edgekern.graph.values import Tensor, Value
 from edgekern.graph.view import View
 from edgekern.graph.windowed.chain import Chain
 from edgekern.graph.windowed.nodes import Convolution, Windowed
@@ -29,28 +30,32 @@ _LEFT_OPERANDS = {"mm": "self", "bmm": "self", "addmm": "mat1", "linear": "input
 
 @dataclass(frozen=True)
 class _Machine:
-    """Rates are for one second, and delays are in seconds."""
+    """Rates are for one second, and delays are in seconds.
+
+    The processor is taken at its peak, since too short a time only makes a start move further.
+    """
 
     multiply_adds: float
     # That a step reads and writes.
     bytes: float
     step_delay: float
     transfer_bytes: float
-    # For each run of bytes.
     transfer_delay: float
+    # For each row of a table.
+    row_delay: float
 
 
 def _processor(target: Target, threads: int) -> _Machine:
     if target.board:
-        return _Machine(5e7 * target.lanes, 4e8, 1e-6, 32 << 20, 2e-6)
-    return _Machine(3e9 * target.lanes * threads, 4e10 * threads, 1e-7, 1 << 30, 1e-6)
+        return _Machine(5e7 * target.lanes, 4e8, 1e-6, 32 << 20, 2e-6, 2e-6)
+    return _Machine(6e9 * target.lanes * threads, 1e11 * threads, 1e-7, 1 << 30, 5e-6, 1e-6)
 
 
 def _main(target: Target, threads: int) -> _Machine:
     if not target.gpu:
         return _processor(target, threads)
     count = target.gpu.multiprocessors
-    return _Machine(6e10 * count, 1e10 * count, 4e-6, 8 << 30, 5e-6)
+    return _Machine(6e10 * count, 1e10 * count, 4e-6, 8 << 30, 5e-6, 1e-7)
 
 
 def step_key(node: Node) -> str:
@@ -72,7 +77,8 @@ class Estimates:
         self._host = _processor(target, options.stream_threads)
         if options.transfer_rate:
             self._main = replace(self._main, transfer_bytes=options.transfer_rate)
-        self._known: dict[Node, float] = {}
+        # By first output, which a node shares with its copy that reads buffers.
+        self._known: dict[Value, float] = {}
         # By how much the model is off for the step that serves some calls. Its tiles share that.
         self._corrections: dict[tuple[Origin, ...], float] = {}
         self._measured = measured if options.stream_estimates == "measured" else {}
@@ -83,23 +89,25 @@ class Estimates:
 
     def step(self, node: Node) -> float:
         """The seconds for which it keeps the processor busy."""
-        if isinstance(node, _FREE):
+        if isinstance(node, _FREE) or not node.outputs:
             return 0.0
-        if node not in self._known:
+        if (output := node.outputs[0]) not in self._known:
             seconds = self._measured.get(step_key(node)) if self._measured else None
             if seconds is None:
                 seconds = self._modelled(node) * self._corrections.get(node.origins, 1.0)
-            self._known[node] = seconds
-        return self._known[node]
+            self._known[output] = seconds
+        return self._known[output]
 
     def transfer(self, start: Start) -> float:
         """In seconds, once it has its turn."""
-        runs = start.indices.numel if isinstance(start, StartRows) else 1
-        return runs * self._main.transfer_delay + start.output.nbytes / self._main.transfer_bytes
+        machine, rows = self._main, start.indices.numel if isinstance(start, StartRows) else 0
+        delay = machine.transfer_delay + rows * machine.row_delay
+        return delay + start.output.nbytes / machine.transfer_bytes
 
     def _modelled(self, node: Node) -> float:
-        machine = self._host if node.output.base.space is Space.HOST else self._main
-        touched = sum(v.nbytes for v in (*node.reads(), *node.outputs) if isinstance(v, Tensor))
+        tensors = tensors_of(node)
+        machine = self._host if any(map(is_on_host, tensors)) else self._main
+        touched = sum(tensor.nbytes for tensor in tensors)
         if isinstance(node, Loop):
             # A gather reads little of its table.
             touched = min(touched, 8 * sum(nest.volume for nest in node.nests))

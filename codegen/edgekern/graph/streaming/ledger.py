@@ -13,98 +13,109 @@ from edgekern.graph.verify import MalformedGraph
 
 @dataclass(eq=False, slots=True)
 class _Life:
-    """Of a block. An end that lies outside the graph is None."""
+    """Of a block that a step of this graph is the last to touch."""
 
     size: int
-    first: Step | None
-    last: Step | None
+    last: Step
 
 
-@dataclass(slots=True)
-class Trial:
-    during: list[int]
-    after: list[int]
-    firsts: dict[_Life, Step]
-    lasts: dict[_Life, Step]
+@dataclass(eq=False, slots=True)
+class _Entry:
+    """Of a step. Whatever else touches a block depends on its first step, so `taken` is fixed."""
+
+    lives: list[_Life]
+    taken: int = 0
+    freed: int = 0
+    # While it runs.
+    live: int = 0
 
 
 class Ledger:
-    """The bytes that are live in one space."""
+    """For one space."""
 
     def __init__(
         self,
         steps: Sequence[Step],
         blocks: Sequence[Block],
         first: int,
-        entering: frozenset[Hashable],
+        inputs: frozenset[Hashable],
     ) -> None:
-        """`first` is the place of `steps[0]` in its method. `entering` hold the graph's inputs."""
+        """`first` is the place of `steps[0]` in its method, and `inputs` are the graph's."""
+        self._entries = {step: _Entry([]) for step in steps}
+        self._at_entry = 0
         lives: dict[Hashable, _Life] = {}
-        at_entry = 0
         for block in blocks:
             born, dies = block.first - first, block.last - first
-            is_older = born < 0 or block in entering
-            if dies >= 0 and born < len(steps):
-                ends = None if is_older else steps[born], steps[dies] if dies < len(steps) else None
-                lives[block] = _Life(block.size, *ends)
-                at_entry += block.size * is_older
-        self._lives = {s: [lives[b] for b in s.reads | s.writes if b in lives] for s in steps}
-        for life in lives.values():
-            # A loop keeps a variable for longer than its steps touch it.
-            for end in filter(None, (life.first, life.last)):
-                if life not in self._lives[end]:
-                    self._lives[end].append(life)
-        # Before the step at each position, and while it runs.
-        self.between = [at_entry] * (len(steps) + 1)
-        self.during = [0] * len(steps)
-        self.enter(0, self.tried(0, steps))
+            if dies < 0 or born >= len(steps):
+                continue
+            if born >= 0 and block in steps[born].writes and block not in inputs:
+                self._entries[steps[born]].taken += block.size
+            else:
+                self._at_entry += block.size
+            if dies < len(steps):
+                lives[block] = _Life(block.size, steps[dies])
+                self._entries[steps[dies]].freed += block.size
+        for step, entry in self._entries.items():
+            entry.lives = [lives[each] for each in step.reads | step.writes if each in lives]
+        self._recount(steps, self._at_entry)
 
-    def tried(self, position: int, steps: Sequence[Step]) -> Trial:
-        """As it would be if the steps from `position` on came in this order."""
-        stop = position + len(steps)
-        firsts: dict[_Life, Step] = {}
-        lasts: dict[_Life, Step] = {}
-        for step in steps:
-            for life in self._lives[step]:
-                if life.first and life.first.position >= position:
-                    firsts.setdefault(life, step)
-                if life.last and life.last.position < stop:
-                    lasts[life] = step
-        live, during, after = self.between[position], [], []
-        for step in steps:
-            freed = 0
-            for life in self._lives[step]:
-                if firsts.get(life) is step:
-                    live += life.size
-                if lasts.get(life) is step:
-                    freed += life.size
-            during.append(live)
-            live -= freed
-            after.append(live)
-        return Trial(during, after, firsts, lasts)
+    def taken_by(self, step: Step) -> int:
+        return self._entries[step].taken
 
-    def enter(self, position: int, trial: Trial) -> None:
-        stop = position + len(trial.during)
-        self.during[position:stop] = trial.during
-        self.between[position + 1 : stop + 1] = trial.after
-        for life, step in trial.firsts.items():
-            life.first = step
-        for life, step in trial.lasts.items():
-            life.last = step
+    def live_at(self, step: Step) -> int:
+        return self._entries[step].live
+
+    def allows(self, early: Sequence[Step], late: Sequence[Step], limit: int) -> bool:
+        """Whether their peak stays within the limit, or is no worse, if `late` comes first."""
+        entries = self._entries
+        live, peak = entries[early[0]].live - entries[early[0]].taken, 0
+        former = self._hand_over(early, late)
+        for step in (*late, *early):
+            entry = entries[step]
+            live += entry.taken
+            peak = live if live > peak else peak
+            limit = entry.live if entry.live > limit else limit
+            live -= entry.freed
+        for life, step in reversed(former):
+            self._end_at(life, step)
+        return peak <= limit
+
+    def trade(self, early: Sequence[Step], late: Sequence[Step]) -> None:
+        """While the steps still have their old positions."""
+        entry = self._entries[early[0]]
+        self._hand_over(early, late)
+        self._recount((*late, *early), entry.live - entry.taken)
 
     def check(self, steps: Sequence[Step]) -> None:
-        """Counts again from nothing but which steps touch which blocks."""
-        touches: dict[_Life, list[int]] = {}
-        for position, step in enumerate(steps):
-            for life in self._lives[step]:
-                touches.setdefault(life, []).append(position)
-        changes = [self.between[0]] + [0] * len(steps)
-        for life, positions in touches.items():
-            changes[positions[0]] += life.size if life.first else 0
-            changes[positions[-1] + 1] -= life.size if life.last else 0
-        for step, kept, counted in zip(steps, self.during, accumulate(changes), strict=False):
-            if kept != counted:
+        """Counts again, from which steps touch which blocks."""
+        changes = [self._entries[step].taken for step in steps] + [0]
+        ends = {life: at for at, step in enumerate(steps) for life in self._entries[step].lives}
+        for life, position in ends.items():
+            changes[position + 1] -= life.size
+        for step, counted in zip(steps, accumulate(changes), strict=False):
+            if (kept := self._entries[step].live) != self._at_entry + counted:
                 raise MalformedGraph(
-                    f"{counted} bytes are live at step {step.position} ({step.node.kernel}),"
-                    f" but the scheduler has {kept}"
+                    f"{self._at_entry + counted} bytes are live at step {step.position}"
+                    f" ({step.node.kernel}), but the scheduler has {kept}"
                 )
+
+    def _hand_over(self, early: Sequence[Step], late: Sequence[Step]) -> list[tuple[_Life, Step]]:
+        """Ends the blocks that both runs read in `early`. Returns where they did end."""
+        first, last, former = late[0].position, late[-1].position, []
+        for step in reversed(early):
+            for life in self._entries[step].lives:
+                if first <= life.last.position <= last:
+                    former.append((life, life.last))
+                    self._end_at(life, step)
+        return former
+
+    def _end_at(self, life: _Life, step: Step) -> None:
+        self._entries[life.last].freed -= life.size
+        self._entries[step].freed += life.size
+        life.last = step
+
+    def _recount(self, steps: Sequence[Step], live: int) -> None:
+        for step in steps:
+            entry = self._entries[step]
+            entry.live = live = live + entry.taken
+            live -= entry.freed

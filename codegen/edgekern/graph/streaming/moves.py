@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import TypeAlias
 
 from edgekern.graph.node import Node
 from edgekern.graph.streaming.ledger import Ledger
@@ -19,6 +20,10 @@ from edgekern.graph.streaming.steps import Step, Transfer
 MOST_TRANSFERS = 32
 # Steps that a move takes along because of a dependency.
 _MOST_DEPENDENCIES = 8
+
+# Of a run of steps: its seconds; what it adds to the transfers in flight, by count and in seconds;
+# and whether it starts any.
+_Effect: TypeAlias = tuple[float, int, float, bool]
 
 
 class Stop(Enum):
@@ -73,20 +78,6 @@ class _Group:
         )
 
 
-@dataclass(slots=True)
-class _Change:
-    """What a trade of places adds to a transfer's fields."""
-
-    overlap: float = 0.0
-    ahead: int = 0
-    seconds_ahead: float = 0.0
-    # Whether one that started after it now starts before it.
-    is_overtaken: bool = False
-
-
-_NO_CHANGE = _Change()
-
-
 class Mover:
     """One pass over one graph. It reorders `steps`, and keeps the ledgers within their limits."""
 
@@ -96,7 +87,7 @@ class Mover:
     def moves(self) -> Iterator[Move]:
         """The transfer that is needed first has the first claim on memory."""
         is_hoist, most = self._policy.is_hoist, self._policy.most_moves
-        transfers = [s.transfer for s in self._steps if s.transfer and s is s.transfer.wait]
+        transfers = [s.transfer for s in self._steps if s.transfer and not s.is_start]
         made = 0
         for transfer in transfers if is_hoist else reversed(transfers):
             if most is not None and made >= most:
@@ -119,7 +110,9 @@ class Mover:
         def stopped(stop: Stop, obstacle: Node | None = None) -> Move:
             return Move(is_hoist, transfer.start.node, passed, taken, stop, obstacle)
 
-        while not (policy.uses_estimates and self._slack(transfer, _NO_CHANGE) >= 0):
+        if is_hoist and (run := self._clear_run(transfer)) and not self._trade(run, group.steps):
+            passed = len(run)
+        while not (policy.uses_estimates and self._has_enough(transfer)):
             position = group.steps[0].position - 1 if is_hoist else group.steps[-1].position + 1
             if not 0 <= position < len(self._steps):
                 return stopped(Stop.DEPENDENCY if tie else Stop.EDGE, tie)
@@ -132,7 +125,7 @@ class Mover:
                 if is_fixed or dependencies > _MOST_DEPENDENCIES:
                     return stopped(Stop.DEPENDENCY, tie)
             else:
-                is_peer = other.transfer and (other is other.transfer.start) == is_hoist
+                is_peer = other.transfer and other.is_start == is_hoist
                 if is_peer and not policy.passes_transfers:
                     stop: Stop | None = Stop.ORDER
                 elif is_hoist:
@@ -147,62 +140,91 @@ class Mover:
             group.add(other, is_hoist)
         return stopped(Stop.OVERLAP)
 
-    def _slack(self, transfer: Transfer, change: _Change) -> float:
-        """The overlap beyond what is wanted, if all that are ahead of it have yet to run."""
+    def _clear_run(self, transfer: Transfer) -> list[Step]:
+        """The steps that a start can plainly pass alone. One trade with all of them saves time."""
+        start, steps, checks = transfer.start, self._steps, self._policy.uses_estimates
+        first = stop = start.position
+        ledger = max(self._limits, key=lambda each: each.taken_by(start))
+        limit = self._limits[ledger] - ledger.taken_by(start)
+        queued, count = 0.0, transfer.ahead + 1
+        while first and ledger.live_at(steps[first - 1]) <= limit:
+            other, gained = steps[first - 1], start.begins - steps[first].begins
+            if other.is_start or not start.reads.isdisjoint(other.writes):
+                break
+            if count == MOST_TRANSFERS or (checks and self._has_enough(transfer, gained, queued)):
+                break
+            if other.transfer:
+                queued, count = queued + other.transfer.seconds, count + 1
+            first -= 1
+        return steps[first:stop]
+
+    def _has_enough(self, transfer: Transfer, overlap: float = 0.0, queued: float = 0.0) -> bool:
+        return self._is_hidden(transfer, overlap, queued, 1 + self._policy.extra_overlap)
+
+    def _is_hidden(
+        self, transfer: Transfer, overlap: float, queued: float = 0.0, margin: float = 1.0
+    ) -> bool:
+        """With more overlap, and more time in the queue. All that are ahead may have yet to run."""
         policy = self._policy
-        busy = transfer.seconds + transfer.seconds_ahead + change.seconds_ahead
-        wanted = busy * policy.transfer_factor * (1 + policy.extra_overlap)
-        return (transfer.overlap + change.overlap) * policy.compute_factor - wanted
+        overlap += transfer.wait.begins - transfer.start.begins
+        queued += transfer.seconds_ahead + transfer.seconds
+        return overlap * policy.compute_factor >= queued * policy.transfer_factor * margin
 
     def _trade(self, early: Sequence[Step], late: Sequence[Step]) -> Stop | None:
         """Puts `late` before `early`, or says why not."""
-        changes = _changes(early, late)
-        for transfer, change in changes.items():
-            if transfer.ahead + change.ahead >= MOST_TRANSFERS:
-                return Stop.QUEUE
-            is_harmed = change.overlap < 0 or change.is_overtaken
-            if is_harmed and self._policy.uses_estimates and self._slack(transfer, change) < 0:
-                return Stop.EXPOSES
-        position, clock, steps = early[0].position, early[0].begins, [*late, *early]
-        trials = []
+        first, second = _effect(early), _effect(late)
+        if stop := self._harm(early, late, first, second):
+            return stop
         for ledger, limit in self._limits.items():
-            trial = ledger.tried(position, steps)
-            peak = max(trial.during)
-            if peak > limit and peak > max(ledger.during[position : position + len(steps)]):
+            if not ledger.allows(early, late, limit):
                 return Stop.MEMORY
-            trials.append((ledger, trial))
-
-        for ledger, trial in trials:
-            ledger.enter(position, trial)
-        for transfer, change in changes.items():
-            transfer.ahead += change.ahead
-            transfer.seconds_ahead += change.seconds_ahead
-        for step in steps:
+        for ledger in self._limits:
+            ledger.trade(early, late)
+        for steps, sign, (_, count, queued, _) in (early, 1, second), (late, -1, first):
+            for step in steps if count or queued else ():
+                if step.is_start and step.transfer:
+                    step.transfer.ahead += sign * count
+                    step.transfer.seconds_ahead += sign * queued
+        position, clock = early[0].position, early[0].begins
+        for step in (*late, *early):
             self._steps[position], step.position, step.begins = step, position, clock
             position, clock = position + 1, clock + step.seconds
         return None
 
+    def _harm(
+        self, early: Sequence[Step], late: Sequence[Step], first: _Effect, second: _Effect
+    ) -> Stop | None:
+        """A start loses by moving later or by being passed, and a wait by moving earlier."""
+        checks = self._policy.uses_estimates
+        seconds, count, queued, has_start = second
+        for step in early:
+            if step.is_start and (transfer := step.transfer):
+                is_passed = transfer.wait.position > early[-1].position
+                lost = seconds * is_passed
+                if transfer.ahead + count >= MOST_TRANSFERS:
+                    return Stop.QUEUE
+                if checks and (lost or has_start) and not self._is_hidden(transfer, -lost, queued):
+                    return Stop.EXPOSES
+        seconds, count, _, _ = first
+        for step in late:
+            if not (transfer := step.transfer):
+                continue
+            if step.is_start:
+                if transfer.ahead - count >= MOST_TRANSFERS:
+                    return Stop.QUEUE
+            elif checks and seconds and transfer.start.position < late[0].position:
+                if not self._is_hidden(transfer, -seconds):
+                    return Stop.EXPOSES
+        return None
 
-def _changes(early: Sequence[Step], late: Sequence[Step]) -> dict[Transfer, _Change]:
-    changes: dict[Transfer, _Change] = {}
-    for own, others, sign in ((early, late, 1), (late, early, -1)):
-        # One side moves later by the other's time. Its starts get behind the other's starts in
-        # the queue, and no longer behind those whose waits they pass. The other side mirrors that.
-        delay = queued = 0.0
-        count, has_start = 0, False
-        for other in others:
-            delay += other.seconds
-            if transfer := other.transfer:
-                joins = 1 if other is transfer.start else -1
-                count, queued = count + joins, queued + joins * transfer.seconds
-                has_start |= joins > 0
-        for step in own:
-            if transfer := step.transfer:
-                change = changes.setdefault(transfer, _Change())
-                if step is transfer.wait:
-                    change.overlap += sign * delay
-                else:
-                    change.overlap -= sign * delay
-                    change.ahead, change.seconds_ahead = sign * count, sign * queued
-                    change.is_overtaken = has_start and sign > 0
-    return changes
+
+def _effect(steps: Sequence[Step]) -> _Effect:
+    seconds, count, queued, has_start = 0.0, 0, 0.0, False
+    for step in steps:
+        if not step.transfer:
+            seconds += step.seconds
+        elif step.is_start:
+            count, queued, has_start = count + 1, queued + step.transfer.seconds, True
+        else:
+            count, queued = count - 1, queued - step.transfer.seconds
+    return seconds, count, queued, has_start

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from edgekern.graph.node import Node
-from edgekern.graph.values import Tensor, Window
+from edgekern.graph.values import Tensor, Value, Window
 
 
 @dataclass(eq=False, kw_only=True)
@@ -26,6 +26,10 @@ class Start(Node):
     def kernel(self) -> str:
         return "start transfer"
 
+    # A model has many of these steps, and the base class would search all their fields.
+    def reads(self) -> list[Value]:
+        return [self.source]
+
 
 @dataclass(eq=False, kw_only=True)
 class StartRows(Start):
@@ -45,6 +49,9 @@ class StartRows(Start):
     def kernel(self) -> str:
         return "start transfer of rows"
 
+    def reads(self) -> list[Value]:
+        return [self.source, self.indices]
+
 
 @dataclass(eq=False, kw_only=True)
 class Wait(Node):
@@ -59,7 +66,13 @@ class Wait(Node):
     def kernel(self) -> str:
         return "wait for transfer"
 
+    def reads(self) -> list[Value]:
+        return [self.buffer, *self.held]
+
 
 def arrived(tensor: Tensor, buffer: Tensor) -> Tensor:
     """A wait's output: the tensor as it lies in a buffer that holds all of its base."""
-    return replace(tensor, data=None, window=Window(buffer, tensor.offset, tensor.strides))
+    window = Window(buffer, tensor.offset, tensor.strides)
+    return Tensor(
+        tensor.name, tensor.dtype, tensor.shape, tensor.order, tensor.is_dynamic, None, window
+    )

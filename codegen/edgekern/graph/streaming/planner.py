@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
+from operator import itemgetter
 
 from edgekern._config import Options
 from edgekern.errors import Diagnostic, Location, LoweringException
@@ -22,7 +23,7 @@ from edgekern.graph.streaming.image import resident_bytes
 from edgekern.graph.streaming.moves import Move
 from edgekern.graph.streaming.policy import Policy, policies
 from edgekern.graph.streaming.reorder import Pass, reorder
-from edgekern.graph.streaming.residency import streamed_sets
+from edgekern.graph.streaming.residency import Residency
 from edgekern.graph.streaming.result import Streamed
 from edgekern.graph.streaming.timeline import timeline_of
 from edgekern.graph.streaming.transfers import number_slots, with_transfers
@@ -34,8 +35,8 @@ from edgekern.graph.values import Space
 _TILE_SIZES = tuple(512 << shift for shift in range(24, -1, -2))
 # The budget should hold so many tiles.
 _TILES_IN_BUDGET = 12
-# Tiles that are this much smaller than the arena save nothing worth their steps.
-_TILES_IN_ARENA = 256
+# Tiles that are this much smaller than the arena, or than the weights, are not worth their steps.
+_TILES_IN_ARENA, _MOST_TILES = 128, 2048
 
 
 def is_streamed(options: Options) -> bool:
@@ -54,11 +55,18 @@ class _Form:
     model: Model
     tile_bytes: int | None
     demand: Demand
+    arena: Arena
     arena_bytes: int
 
-    @property
-    def weight_bytes(self) -> int:
-        return sum(weight.size for weight in self.demand.distinct)
+    def residency(self, budget: int) -> Residency:
+        size = self.arena.activation_bytes
+        headroom = {
+            node: size - live
+            for plan in self.arena.plans.values()
+            for node, live in zip(plan.steps, plan.live_bytes, strict=True)
+            if node
+        }
+        return Residency(self.demand, budget - self.arena_bytes, headroom)
 
 
 @dataclass(frozen=True)
@@ -91,33 +99,41 @@ class Planner:
         if budget is None:
             weights = whole.demand.distinct if streams_all else []
             return self._scheduled(self._layout(whole, weights, None))
-        if not streams_all and whole.arena_bytes + whole.weight_bytes <= budget:
+        if not streams_all and whole.arena_bytes + whole.demand.size <= budget:
             return self._scheduled(self._layout(whole, [], None))
 
-        forms = []
+        forms, cramped = [], []
         for tile_bytes in _tile_sizes(whole, budget):
-            form = self._form(tile_bytes) if tile_bytes else whole
-            forms.append(form)
-            spare = 0 if streams_all else budget - form.arena_bytes
-            for streamed in streamed_sets(form.demand, spare):
-                layout = self._layout(form, streamed, budget)
-                if layout.peak <= budget:
-                    return self._scheduled(layout)
-        least = min(self._layout(form, form.demand.distinct, None).peak for form in forms)
-        if not streams_all:
-            least = min(least, *(form.arena_bytes + form.weight_bytes for form in forms))
-        raise self._refusal("memory_budget", budget, least)
+            forms.append(form := self._form(tile_bytes) if tile_bytes else whole)
+            if not form.residency(budget).can_overlap:
+                cramped.append(form)
+            elif layout := self._fitting(form, budget):
+                return self._scheduled(layout)
+        for form in cramped:
+            if layout := self._fitting(form, budget):
+                return self._scheduled(layout)
+        layouts = [self._layout(form, form.demand.distinct, None) for form in forms]
+        layouts += [] if streams_all else [self._layout(form, [], None) for form in forms]
+        least = min(layouts, key=lambda layout: layout.peak)
+        raise self._refusal("memory_budget", budget, least.peak, least.arena)
 
     def _form(self, tile_bytes: int | None) -> _Form:
         model = self.tiled(tile_bytes) if tile_bytes else self.whole
         demand = demand_of(model, self.estimates, self.target.alignment)
-        arena_bytes = self._arena(model, Space.MAIN).size(self.options.stream_threads)
-        return _Form(model, tile_bytes, demand, arena_bytes)
+        arena = self._arena(model, Space.MAIN)
+        return _Form(model, tile_bytes, demand, arena, arena.size(self.options.stream_threads))
+
+    def _fitting(self, form: _Form, budget: int) -> _Layout | None:
+        sets: Iterable[Collection[Weight]] = [form.demand.distinct]
+        if not self.options.stream_weights:
+            sets = form.residency(budget).streamed_sets()
+        layouts = (self._layout(form, streamed, budget) for streamed in sets)
+        return next((layout for layout in layouts if layout.peak <= budget), None)
 
     def _layout(self, form: _Form, streamed: Collection[Weight], budget: int | None) -> _Layout:
         """With a budget, packing stops once it fits, or once it cannot."""
         model = with_transfers(form.model, form.demand, streamed)
-        resident = form.weight_bytes - sum(weight.size for weight in streamed)
+        resident = form.demand.size - sum(weight.size for weight in streamed)
         threads = self.options.stream_threads
         most = None if budget is None else (budget - resident, threads)
         arena = self._arena(model, Space.MAIN, most)
@@ -136,7 +152,8 @@ class Planner:
         budgets = {s: n for s, n in budgets_of(self.options).items() if s in arenas}
         peaks = {space: arena.size(threads) + resident[space] for space, arena in arenas.items()}
         if peaks.get(Space.HOST, 0) > budgets.get(Space.HOST, inf):
-            raise self._refusal("host_memory_budget", budgets[Space.HOST], peaks[Space.HOST])
+            host = budgets[Space.HOST], peaks[Space.HOST], arenas[Space.HOST]
+            raise self._refusal("host_memory_budget", *host)
 
         def limit(space: Space, policy: Policy) -> int:
             spare = int(peaks[space] * policy.memory_growth)
@@ -173,16 +190,22 @@ class Planner:
             after={m: timeline_of(plans[m][Space.MAIN], self.estimates) for m in plans},
         )
 
-    def _refusal(self, option: str, budget: int, least: int) -> LoweringException:
+    def _refusal(self, option: str, budget: int, least: int, arena: Arena) -> LoweringException:
         message = f"a {option} of {budget} bytes is too small: the smallest that works is {least}"
-        hint = "it must hold the activations, the scratch, the mutable buffers and a step's weights"
+        steps = (zip(plan.live_bytes, plan.steps, strict=True) for plan in arena.plans.values())
+        named = [(live, node) for each in steps for live, node in each if node and node.origins]
+        hint = "it must hold the mutable buffers, the scratch, and each step's tensors and weights"
+        if named:
+            origin = max(named, key=itemgetter(0))[1].origins[0]
+            hint += f"\nthe step with the most is at {origin.place}: {origin.operator}"
         return LoweringException(Diagnostic(message, Location(self.whole.path), hint))
 
 
 def _tile_sizes(whole: _Form, budget: int) -> list[int | None]:
     """The same for every budget, but in the order that suits this one. None is for no tiles."""
     largest = whole.demand.largest_step
-    sizes = [n for n in _TILE_SIZES if whole.arena_bytes <= n * _TILES_IN_ARENA and n < largest]
-    ladder: list[int | None] = [None, *sizes]
+    fetched = sum(min(weight.size, weight.traffic) for weight in whole.demand.distinct)
+    least = max(whole.arena_bytes // _TILES_IN_ARENA, fetched // _MOST_TILES)
+    ladder: list[int | None] = [None, *(n for n in _TILE_SIZES if least <= n < largest)]
     too_large = [n for n in ladder if (n or largest) * _TILES_IN_BUDGET > budget]
     return [*ladder[len(too_large) :], *reversed(too_large)]

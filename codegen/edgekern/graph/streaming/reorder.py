@@ -1,26 +1,30 @@
-"""Runs both passes on a method, so that the packed arena keeps within each space's limit.
+"""Runs both passes on a method, so that each space's packed arena keeps within its limit.
 
-Moves count live bytes, but blocks seldom pack without gaps. So each result is packed, and if it
-does not fit, the passes start again with less room. The order that they began with is known to fit.
+If the result cannot be packed, even with some starts delayed, the passes begin again with less
+room. The order that they began with is known to fit.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from edgekern.graph.graph import Graph, Method
-from edgekern.graph.memory import MemoryPlan, live_bytes
+from edgekern.graph.memory import MemoryPlan
 from edgekern.graph.streaming.estimates import Estimates
 from edgekern.graph.streaming.ledger import Ledger
 from edgekern.graph.streaming.moves import Move, Mover, Stop
 from edgekern.graph.streaming.nodes import Start
 from edgekern.graph.streaming.policy import Policy
+from edgekern.graph.streaming.settle import delayed, settle
 from edgekern.graph.streaming.steps import places, steps_of
 from edgekern.graph.values import Space
 
+Plans: TypeAlias = Mapping[Space, MemoryPlan]
+
 # Of the bytes between the first order's peak and the limit, those that each attempt may use.
-_SHARES = (1.0, 0.9, 0.8, 0.65, 0.5, 0.3, 0.0)
+_SHARES = (1.0, 0.7, 0.4, 0.0)
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,14 @@ class Pass:
 
 def reorder(
     method: Method,
-    plans: Mapping[Space, MemoryPlan],
+    plans: Plans,
     passes: Sequence[Pass],
     estimates: Estimates,
     pack: Callable[[Space, int], MemoryPlan],
-) -> tuple[Mapping[Space, MemoryPlan], list[Move]]:
+) -> tuple[Plans, list[Move]]:
     """`plans` are of the method as it is. `pack` plans it anew, within some bytes if it can."""
-    first_order = {graph: graph.nodes for graph in method.graphs()}
-    starts = [node for nodes in first_order.values() for node in nodes if isinstance(node, Start)]
-    peaks = {s: max(live_bytes(p.blocks, len(p.steps)), default=0) for s, p in plans.items()}
+    starts = [node for node in plans[Space.MAIN].steps if isinstance(node, Start)]
+    peaks = {space: max(plan.live_bytes, default=0) for space, plan in plans.items()}
     limits = {space: max(each.limits[space] for each in passes) for space in plans}
     for share in _SHARES if starts else ():
         tighter = [
@@ -58,24 +61,26 @@ def reorder(
         moves = _moved(method, plans, tighter, estimates)
         if not any(move.passed for move in moves):
             return plans, moves
-        packed = {space: pack(space, limit) for space, limit in limits.items()}
+        packed: Plans = {space: pack(space, limit) for space, limit in limits.items()}
+        if packed[Space.MAIN].size > limits[Space.MAIN]:
+            packed, moves = _settled(packed, moves, limits[Space.MAIN])
         if all(packed[space].size <= limit for space, limit in limits.items()):
+            _adopt(method, packed[Space.MAIN])
             return packed, moves
-        for graph, nodes in first_order.items():
-            graph.nodes = nodes
+        _adopt(method, plans[Space.MAIN])
     return plans, [Move(p.policy.is_hoist, s, 0, 0, Stop.MEMORY) for p in passes for s in starts]
 
 
 def _moved(
-    method: Method, plans: Mapping[Space, MemoryPlan], passes: Sequence[Pass], estimates: Estimates
+    method: Method, plans: Plans, passes: Sequence[Pass], estimates: Estimates
 ) -> list[Move]:
     blocks = {t: block for plan in plans.values() for block in plan.blocks for t in block.tensors}
     moves: list[Move] = []
     first = 0
     for part in method.parts:
         if isinstance(part, Graph):
-            steps, entering = steps_of(part, blocks, estimates), places(part.inputs, blocks)
-            ledgers = {s: Ledger(steps, plan.blocks, first, entering) for s, plan in plans.items()}
+            steps, inputs = steps_of(part, blocks, estimates), places(part.inputs, blocks)
+            ledgers = {s: Ledger(steps, plan.blocks, first, inputs) for s, plan in plans.items()}
             for each in passes:
                 limits = {ledger: each.limits[space] for space, ledger in ledgers.items()}
                 moves += Mover(steps, limits, each.after(moves).policy).moves()
@@ -83,3 +88,30 @@ def _moved(
             first += len(steps)
         first += 1
     return moves
+
+
+def _settled(plans: Plans, moves: list[Move], limit: int) -> tuple[Plans, list[Move]]:
+    """As they are, if that does not help."""
+    if not (settled := settle(plans[Space.MAIN], limit)):
+        return plans, moves
+    main, delays = settled
+    lost = {main.steps[old]: new - old - 1 for old, new in delays.items()}
+    moves = [
+        replace(
+            move, passed=max(move.passed - lost[move.start], 0), stop=Stop.MEMORY, obstacle=None
+        )
+        if move.is_hoist and lost.get(move.start)
+        else move
+        for move in moves
+    ]
+    return {s: delayed(plan, delays) for s, plan in {**plans, Space.MAIN: main}.items()}, moves
+
+
+def _adopt(method: Method, plan: MemoryPlan) -> None:
+    """Gives the graphs the plan's order of steps."""
+    first = 0
+    for part in method.parts:
+        if isinstance(part, Graph):
+            part.nodes = list(filter(None, plan.steps[first : first + len(part.nodes)]))
+            first += len(part.nodes)
+        first += 1

@@ -2,62 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
+from edgekern.graph.node import Node
 from edgekern.graph.streaming.weights import Demand, Weight
 
-# Room for buffers, in the weights of the largest step: one in use and one on its way, and more if
-# that takes only a share of the memory.
-_FEWEST_BUFFERS, _MOST_BUFFERS, _BUFFERS_SHARE = 2, 5, 4
+# Room for buffers, in a step's weights: one in use and one on its way, and more to even out the
+# pace. Three may take half of the spare memory, four a third, and five a quarter.
+_FEWEST_BUFFERS, _MOST_BUFFERS = 2, 5
 # A weight that is this much smaller than the largest step's is not worth a transfer.
 _SMALL = 32
 _BISECTIONS = 20
 
 
-def streamed_sets(demand: Demand, spare: int) -> Iterator[set[Weight]]:
-    """The best first. `spare` are the bytes that activations leave of the budget."""
-    weights = demand.distinct
-    total = sum(weight.size for weight in weights)
-    if total <= spare:
-        yield set()
+@dataclass(frozen=True)
+class Residency:
+    demand: Demand
+    # The bytes that the arena leaves of the budget.
+    spare: int
+    # Those of the arena that are free at each step.
+    headroom: Mapping[Node, int]
 
-    tables = sorted((w for w in weights if w.traffic < w.size), key=_cost)
-    needed = total
-    for count, table in enumerate(tables, 1):
-        needed -= table.size - table.traffic
-        if needed <= spare:
-            yield set(tables[:count])
-            break
+    @property
+    def can_overlap(self) -> bool:
+        """Whether there is room for a transfer to run beside each step."""
+        return min(self.demand.size, self._room(_FEWEST_BUFFERS)) <= self.spare
 
-    step = demand.largest_step
-    room = max(_FEWEST_BUFFERS * step, min(_MOST_BUFFERS * step, spare // _BUFFERS_SHARE))
-    if room < spare:
-        yield _all_but(spare - room, demand, tables, room)
-    yield set(weights)
+    def streamed_sets(self) -> Iterator[set[Weight]]:
+        """The best first. Packing shows which of them fit."""
+        weights, needed = self.demand.distinct, self.demand.size
+        if needed <= self.spare:
+            yield set()
+
+        tables = sorted((w for w in weights if w.traffic < w.size), key=_cost)
+        for count, table in enumerate(tables, 1):
+            needed -= table.size - table.traffic
+            if needed <= self.spare:
+                yield set(tables[:count])
+                break
+
+        counts = range(_MOST_BUFFERS, _FEWEST_BUFFERS, -1)
+        modest = (n for n in counts if self._room(n) * (n - 1) <= self.spare)
+        buffers = next(modest, _FEWEST_BUFFERS)
+        if (resident := self.spare - self._room(buffers)) > 0:
+            yield self._all_but(resident, tables, lead=buffers * self.demand.largest_step // 3)
+        yield set(weights)
+
+    def _room(self, buffers: int) -> int:
+        """By how much the arena must grow, to hold so many times each step's weights."""
+        loads = self.demand.loads.items()
+        return max([0, *(buffers * load - self.headroom[node] for node, load in loads)])
+
+    def _all_but(self, resident: int, tables: Sequence[Weight], lead: int) -> set[Weight]:
+        weights, excess = self.demand.distinct, self.demand.size - resident
+        least = self.demand.largest_step // _SMALL
+        plain = [weight for weight in weights if weight.traffic == weight.size >= least]
+        wanted = excess - sum(table.size for table in tables)
+        streamed = {*tables, *_spread(plain, wanted, self.demand.seconds, lead)}
+        excess -= sum(weight.size for weight in streamed)
+        by_cost = sorted(weights, key=_cost)
+        for weight in by_cost:
+            if excess > 0 and weight not in streamed:
+                streamed.add(weight)
+                excess -= weight.size
+        for weight in reversed(by_cost):
+            if weight in streamed and excess + weight.size <= 0:
+                streamed.remove(weight)
+                excess += weight.size
+        return streamed
 
 
 def _cost(weight: Weight) -> tuple[float, int]:
     """The bytes to fetch for each that streaming it frees; and large before small."""
     return weight.traffic / weight.size, -weight.size
-
-
-def _all_but(resident: int, demand: Demand, tables: Sequence[Weight], room: int) -> set[Weight]:
-    weights = demand.distinct
-    excess = sum(weight.size for weight in weights) - resident
-    plain = [w for w in weights if w.traffic == w.size and w.size * _SMALL >= demand.largest_step]
-    wanted = excess - sum(table.size for table in tables)
-    streamed = {*tables, *_spread(plain, wanted, demand.seconds, lead=room // 3)}
-    excess -= sum(weight.size for weight in streamed)
-    by_cost = sorted(weights, key=_cost)
-    for weight in by_cost:
-        if excess > 0 and weight not in streamed:
-            streamed.add(weight)
-            excess -= weight.size
-    for weight in reversed(by_cost):
-        if weight in streamed and excess + weight.size <= 0:
-            streamed.remove(weight)
-            excess += weight.size
-    return streamed
 
 
 def _spread(weights: Sequence[Weight], wanted: int, end: float, lead: int) -> list[Weight]:

@@ -25,6 +25,7 @@ class Step:
     begins: float = 0.0
     # If it is a start or a wait.
     transfer: Transfer | None = None
+    is_start: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -36,21 +37,18 @@ class Transfer:
     ahead: int = 0
     seconds_ahead: float = 0.0
 
-    @property
-    def overlap(self) -> float:
-        return self.wait.begins - self.start.begins
-
 
 def steps_of(graph: Graph, blocks: Mapping[Tensor, Block], estimates: Estimates) -> list[Step]:
     """Of a graph in which each wait follows its start at once."""
     steps: list[Step] = []
     clock = 0.0
     for position, node in enumerate(graph.nodes):
-        reads, writes = (places(values, blocks) for values in (node.reads(), node.outputs))
+        reads, writes = places(node.reads(), blocks), places(node.outputs, blocks)
         step = Step(node, estimates.step(node), reads, writes, position, clock)
         if isinstance(node, Wait):
             start = steps[-1]
             assert isinstance(start.node, Start)
+            start.is_start = True
             start.transfer = step.transfer = Transfer(start, step, estimates.transfer(start.node))
         steps.append(step)
         clock += step.seconds
@@ -58,5 +56,4 @@ def steps_of(graph: Graph, blocks: Mapping[Tensor, Block], estimates: Estimates)
 
 
 def places(values: Iterable[Value], blocks: Mapping[Tensor, Block]) -> frozenset[Hashable]:
-    bases = (value.base if isinstance(value, Tensor) else value for value in values)
-    return frozenset(blocks.get(base, base) if isinstance(base, Tensor) else base for base in bases)
+    return frozenset([blocks.get(v.base) or v.base if isinstance(v, Tensor) else v for v in values])

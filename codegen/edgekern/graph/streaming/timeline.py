@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from edgekern.graph.memory import MemoryPlan, live_bytes
+from edgekern.graph.memory import MemoryPlan
 from edgekern.graph.node import Node
 from edgekern.graph.streaming.estimates import Estimates
 from edgekern.graph.streaming.nodes import Start, Wait
@@ -46,7 +46,7 @@ def timeline_of(plan: MemoryPlan, estimates: Estimates) -> Timeline:
     steps, transfers = [], []
     arrivals: dict[Tensor, float] = {}
     clock = idle_from = 0.0
-    for node, live in zip(plan.steps, live_bytes(plan.blocks, len(plan.steps)), strict=True):
+    for node, live in zip(plan.steps, plan.live_bytes, strict=True):
         if node is None:
             continue
         ends = clock + estimates.step(node)

@@ -63,7 +63,7 @@ class _Loader:
         for value in node.reads():
             if isinstance(value, Tensor) and (source := self._sources.get(value.base)):
                 if source not in waits and source not in self._held:
-                    buffer = replace(source, data=None, space=Space.MAIN)
+                    buffer = Tensor(source.name, source.dtype, source.shape, source.order)
                     self._held[source] = Wait(outputs=[], origins=(), buffer=buffer, held=())
                     steps += Start(outputs=[buffer], origins=(), source=source), self._held[source]
                 waits[source] = wait = self._held[source]

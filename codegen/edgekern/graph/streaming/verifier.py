@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from edgekern.graph.arena import Arena
 from edgekern.graph.graph import Graph, Jump, Method, Model
@@ -39,14 +39,10 @@ def verify_schedule(
                 run.follow(each)
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(NamedTuple):
     space: Space
     begin: int
     end: int
-
-    def meets(self, other: _Place) -> bool:
-        return self.begin < other.end and other.begin < self.end and self.space is other.space
 
 
 class _Run:
@@ -57,7 +53,9 @@ class _Run:
         self._intact: dict[Space, list[Tensor]] = {space: [] for space in arenas}
         # Each other base that has been written, with what took its place.
         self._spoilt: dict[Tensor, Tensor] = {}
-        self._in_flight: dict[Tensor, Start] = {}
+        # By buffer: the slot of each transfer in flight, and the indices of one of rows.
+        self._in_flight: dict[Tensor, int] = {}
+        self._indices: dict[Tensor, Tensor] = {}
         # In the present graph: what has been written, and the buffers that have yet to arrive.
         self._written: set[Tensor] = set()
         self._due: set[Tensor] = set()
@@ -67,103 +65,110 @@ class _Run:
 
     def follow(self, part: Graph | Jump) -> None:
         if isinstance(part, Jump):
-            self._read(_bases([part.condition]), "a jump")
+            self._read(_bases([part.condition]))
             return
         self._written = set()
         self._due = {node.output for node in part.nodes if isinstance(node, Start)}
         for number, node in enumerate(part.nodes):
-            self._step(node, f"step {number} of {part.name} ({node.kernel})")
-        self._read(_bases(result.value for result in part.results), f"the end of {part.name}")
+            try:
+                self._step(node)
+            except UnsoundSchedule as fault:
+                who = f"step {number} of {part.name} ({node.kernel})"
+                raise UnsoundSchedule(f"{who} {fault}") from None
+        self._read(_bases(result.value for result in part.results))
         for buffer in self._in_flight:
             raise UnsoundSchedule(f"{part.name} ends without a wait for {buffer.name}")
 
-    def _step(self, node: Node, who: str) -> None:
+    def _step(self, node: Node) -> None:
         reads, writes = _bases(node.reads()), _bases(node.outputs)
         if isinstance(node, Wait):
-            start = self._in_flight.pop(node.buffer, None)
-            if start is None or start.slot != node.slot or writes != [node.buffer]:
-                raise UnsoundSchedule(f"{who} matches no transfer in flight")
+            self._indices.pop(node.buffer, None)
+            if self._in_flight.pop(node.buffer, None) != node.slot or writes != [node.buffer]:
+                raise UnsoundSchedule(f"matches no transfer in flight")
             self._due.discard(node.buffer)
-            self._read(reads, who)
+            self._read(reads)
             return
         if isinstance(node, Start):
-            _check_source(node, who)
+            _check_source(node)
             reads.remove(node.source)
-            if any(other.slot == node.slot for other in self._in_flight.values()):
-                raise UnsoundSchedule(f"{who} takes slot {node.slot}, which is in flight")
-        self._read(reads, who)
+            if node.slot in self._in_flight.values():
+                raise UnsoundSchedule(f"takes slot {node.slot}, which is in flight")
+        self._read(reads)
         for base in writes:
-            self._check_write(node, base, reads, who)
-            if base in self._places and not (base in self._written and base in self._spoilt):
-                self._take_place(base)
-            self._written.add(base)
+            self._write(node, base, reads)
         if isinstance(node, Start):
-            self._in_flight[node.output] = node
+            self._in_flight[node.output] = node.slot
+        if isinstance(node, StartRows):
+            self._indices[node.output] = node.indices.base
 
-    def _read(self, bases: Iterable[Tensor], who: str) -> None:
+    def _read(self, bases: Iterable[Tensor]) -> None:
         for base in bases:
             if base.space is Space.SLOW:
-                raise UnsoundSchedule(f"{who} reads {base.name} in the slow memory")
+                raise UnsoundSchedule(f"reads {base.name} in the slow memory")
             if base in self._due:
-                raise UnsoundSchedule(f"{who} reads {base.name} before its wait")
+                raise UnsoundSchedule(f"reads {base.name} before its wait")
             if base in self._spoilt:
                 other = self._spoilt[base].name
-                raise UnsoundSchedule(f"{who} reads {base.name}, which {other} has overwritten")
+                raise UnsoundSchedule(f"reads {base.name}, which {other} has overwritten")
 
-    def _check_write(self, node: Node, base: Tensor, reads: list[Tensor], who: str) -> None:
+    def _write(self, node: Node, base: Tensor, reads: list[Tensor]) -> None:
         if base not in self._places and base not in self._ports and base.data is None:
-            raise UnsoundSchedule(f"{who} writes {base.name}, which has no place")
-        for buffer, start in self._in_flight.items():
-            if self._share_bytes(base, buffer):
-                raise UnsoundSchedule(f"{who} reuses the buffer of {buffer.name} in flight")
-            is_indices = isinstance(start, StartRows) and self._share_bytes(
-                base, start.indices.base
-            )
-            if is_indices and not isinstance(node, View):
-                raise UnsoundSchedule(f"{who} overwrites the indices of {buffer.name} in flight")
-        for read in reads:
-            if read is not base and self._share_bytes(base, read):
+            raise UnsoundSchedule(f"writes {base.name}, which has no place")
+        for other in self._overlapping(base):
+            if other in self._in_flight:
+                raise UnsoundSchedule(f"reuses the buffer of {other.name} in flight")
+            if other in self._indices.values() and not isinstance(node, View):
+                raise UnsoundSchedule(f"overwrites {other.name}, the indices of rows in flight")
+            if other is not base and other in reads:
                 allowed = _bases([*node.overwritable(), *(old for old, _ in node.updated())])
-                if read not in allowed or self._places[read] != self._places[base]:
-                    raise UnsoundSchedule(f"{who} writes {base.name} over its operand {read.name}")
+                if other not in allowed or self._places[other] != self._places[base]:
+                    raise UnsoundSchedule(f"writes {base.name} over its operand {other.name}")
+        if base in self._places and not (base in self._written and base in self._spoilt):
+            self._take_place(base)
+        self._written.add(base)
 
-    def _share_bytes(self, a: Tensor, b: Tensor) -> bool:
-        first, second = self._places.get(a), self._places.get(b)
-        return first.meets(second) if first and second else a is b
+    def _overlapping(self, base: Tensor) -> list[Tensor]:
+        """Itself, and the intact bases that share bytes with it."""
+        place = self._places.get(base)
+        return [base, *self._intact[place.space][self._slice(place)]] if place else [base]
 
-    def _take_place(self, base: Tensor) -> None:
-        place = self._places[base]
-        if place.begin == place.end:
-            return
+    def _slice(self, place: _Place) -> slice:
         intact = self._intact[place.space]
         first = bisect_left(intact, place.begin + 1, key=lambda other: self._places[other].end)
         stop = bisect_left(intact, place.end, key=lambda other: self._places[other].begin)
-        self._spoilt.update(dict.fromkeys(intact[first:stop], base))
-        self._spoilt.pop(base, None)
-        intact[first:stop] = [base]
+        return slice(first, stop if place.begin < place.end else first)
+
+    def _take_place(self, base: Tensor) -> None:
+        place = self._places[base]
+        if place.begin < place.end:
+            intact, taken = self._intact[place.space], self._slice(place)
+            self._spoilt.update(dict.fromkeys(intact[taken], base))
+            self._spoilt.pop(base, None)
+            intact[taken] = [base]
 
 
 def _places(method: Method, arenas: Mapping[Space, Arena]) -> dict[Tensor, _Place]:
     places = {}
     for space, arena in arenas.items():
+        size = arena.shared_scratch_offset
         for base, offset in arena.offsets(method).items():
             if offset % arena.alignment:
                 raise UnsoundSchedule(f"{base.name} is not aligned")
-            if offset < 0 or offset + base.nbytes > arena.shared_scratch_offset:
+            place = places[base] = _Place(space, offset, offset + base.nbytes)
+            if offset < 0 or place.end > size:
                 raise UnsoundSchedule(f"{base.name} reaches outside the activations")
-            places[base] = _Place(space, offset, offset + base.nbytes)
     return places
 
 
-def _check_source(start: Start, who: str) -> None:
+def _check_source(start: Start) -> None:
     size = start.output.nbytes
     if isinstance(start, StartRows):
         size = (start.rows - 1) * start.row_stride + start.row_bytes
         if start.output.nbytes != start.indices.numel * start.row_bytes:
-            raise UnsoundSchedule(f"{who} has a buffer of another size than its rows")
+            raise UnsoundSchedule(f"has a buffer of another size than its rows")
     if start.source.space is not Space.SLOW or not 0 <= start.offset <= start.source.nbytes - size:
-        raise UnsoundSchedule(f"{who} reads outside {start.source.name} in the slow memory")
+        raise UnsoundSchedule(f"reads outside {start.source.name} in the slow memory")
 
 
 def _bases(values: Iterable[object]) -> list[Tensor]:
-    return list(dict.fromkeys(value.base for value in values if isinstance(value, Tensor)))
+    return list({value.base: None for value in values if isinstance(value, Tensor)})

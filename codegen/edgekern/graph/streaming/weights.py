@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from edgekern.graph.graph import Model
 from edgekern.graph.node import Node
@@ -32,21 +33,31 @@ class Demand:
     weights: dict[Tensor, Weight]
     # Those that each step reads. A step that reads none is not here.
     steps: dict[Node, list[Weight]]
-    # The most bytes that one step needs at once.
-    largest_step: int
+    # The bytes that each of them would have to fetch.
+    loads: dict[Node, int]
     # Of all the steps.
     seconds: float
 
-    @property
+    @cached_property
     def distinct(self) -> list[Weight]:
+        """In the order that they are first needed."""
         return list(dict.fromkeys(self.weights.values()))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(weight.size for weight in self.distinct)
+
+    @cached_property
+    def largest_step(self) -> int:
+        return max(self.loads.values(), default=0)
 
 
 def demand_of(model: Model, estimates: Estimates, alignment: int) -> Demand:
     weights: dict[Tensor, Weight] = {}
     by_digest: dict[bytes, Weight] = {}
     steps: dict[Node, list[Weight]] = {}
-    largest, clock = 0, 0.0
+    loads: dict[Node, int] = {}
+    clock = 0.0
     for graph in model.graphs():
         before: dict[Weight, int] = {}
         for node in graph.nodes:
@@ -62,10 +73,9 @@ def demand_of(model: Model, estimates: Estimates, alignment: int) -> Demand:
                 if base in rows or before.get(weight) != weight.size:
                     weight.traffic += needs[weight]
             if needs:
-                steps[node], before = list(needs), needs
-                largest = max(largest, sum(needs.values()))
+                steps[node], loads[node], before = list(needs), sum(needs.values()), needs
             clock += estimates.step(node)
-    return Demand(weights, steps, largest, clock)
+    return Demand(weights, steps, loads, clock)
 
 
 def _streamable(node: Node) -> list[Tensor]:
