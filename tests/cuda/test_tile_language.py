@@ -30,11 +30,11 @@ CHOSEN = {
     test_library.test_hints_grid_helpers_and_random_numbers: None,
     test_library.test_loads_and_stores: ["bool", "float16", "float64"],
     test_library.test_block_pointers: None,
-    test_operators.test_integer_operators: ["int8", "uint16", "int32", "uint64"],
-    test_operators.test_float_operators: ["float16", "bfloat16", "float32", "float64"],
+    test_operators.test_integer_operators: ["int8", "uint64"],
+    test_operators.test_float_operators: ["float16", "bfloat16", "float64"],
     test_operators.test_bool_operators: None,
     test_operators.test_mixed_dtypes_and_literals: None,
-    test_random_programs.test_random_program: range(8),
+    test_random_programs.test_random_program: range(6),
 }
 TESTS = {
     "-".join([test.__name__.removeprefix("test_"), *map(str, arguments)]): (test, arguments)

@@ -119,10 +119,10 @@ def test_a_factor_that_the_loop_writes_is_not_fetched_ahead(gpu, cases):
 
 def test_remainders_and_hints_widen_only_the_accesses_that_are_contiguous(gpu, cases):
     x, i = np.arange(512, dtype=np.float32), np.arange(256)
-    arguments = x, np.array([24], np.int32), np.zeros((3, 256), np.float32), 16
+    arguments = x, np.array([24], np.int32), np.zeros((4, 256), np.float32), 16
     out = cases["remainders"].run((1,), *arguments)[2]
     wanted = [16 + np.fmod(i - 32, 16), np.where(i <= 16, (i + 2) % 16, -1), 24 + i]
-    np.testing.assert_array_equal(out, wanted)
+    np.testing.assert_array_equal(out, [*wanted, np.maximum(i - 1, 0)])
     assert cases["remainders"].kernel.definition.count("load_global<float, 4>") == 1
 
 
@@ -187,7 +187,9 @@ def test_a_kernel_that_can_fail_can_be_captured(gpu, cases):
     assert out.numpy().tolist() == [-3, -2, -1, 0]
 
 
-@pytest.mark.parametrize("function", ["cudaMalloc", "cudaLaunchKernel", "cudaStreamSynchronize"])
+@pytest.mark.parametrize(
+    "function", ["cudaMallocAsync", "cudaLaunchKernel", "cudaStreamSynchronize"]
+)
 def test_what_cuda_refuses_comes_back(simulator, cases, function):
     x = simulator.array(F32)
     simulator.fail(function, 2)

@@ -7,8 +7,8 @@ import pytest
 
 import edgekern
 import edgekern.language as tl
+from edgekern.emit.tile.cpu.kernel import render_kernel
 from edgekern.emit.tile.interface import Options
-from edgekern.emit.tile.kernel import render_kernel
 from edgekern.frontend import Constexpr, compile_kernel
 from edgekern.ir.types import DType, Pointer, Tile
 from support.native import COMPILERS, compile_cpp

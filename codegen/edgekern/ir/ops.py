@@ -135,6 +135,8 @@ class Atomic(Op):
     """(pointers, values, mask). Gives what memory held, or 0 where the mask is false."""
 
     kind: AtomicKind
+    # Whether other programs may see it out of order with the accesses around it.
+    is_relaxed: bool = False
 
 
 class CompareAndSwap(Op):

@@ -10,7 +10,7 @@ from enum import Enum
 
 from edgekern.ir.ops import Block, Elementwise, Function, Module, Op, Value
 
-_COMMON_FIELDS = {field.name for field in fields(Op)} | {"opcode", "is_precise"}
+_COMMON_FIELDS = {field.name for field in fields(Op)} | {"opcode"}
 
 
 def to_text(module: Module) -> str:
@@ -66,6 +66,8 @@ def _mnemonic(op: Op) -> str:
 
 def _attributes(op: Op) -> Iterator[str]:
     for field in fields(op):
-        if field.name not in _COMMON_FIELDS:
-            value = getattr(op, field.name)
+        if (
+            field.name not in _COMMON_FIELDS
+            and (value := getattr(op, field.name)) is not field.default
+        ):
             yield f"{field.name}={value.value if isinstance(value, Enum) else repr(value)}"

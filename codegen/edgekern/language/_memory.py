@@ -137,7 +137,8 @@ def _atomic(name: str, kind: AtomicKind) -> Builtin:
         _check_atomic(name, dtype, is_defined, sem, scope)
         values = _values_for(b, pointer, val)
         operands = [pointer, values, mask_for(b, pointer, True if mask is None else mask)]
-        return b.value(ops.Atomic(kind=kind, operands=operands), values.type)
+        op = ops.Atomic(kind=kind, is_relaxed=sem == "relaxed", operands=operands)
+        return b.value(op, values.type)
 
     return Builtin(lower, name)
 

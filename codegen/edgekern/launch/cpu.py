@@ -10,7 +10,7 @@ from edgekern._config import Options
 from edgekern._resources import DATA_DIR
 from edgekern._suggest import did_you_mean
 from edgekern.emit.tile import interface
-from edgekern.emit.tile.kernel import render_kernel
+from edgekern.emit.tile.cpu.kernel import render_kernel
 from edgekern.errors import Diagnostic, LaunchError
 from edgekern.ir.ops import Module
 from edgekern.launch.library import HOST_DIR, INCLUDE_DIRS, PROGRAM, Library

@@ -63,7 +63,7 @@ Outcome run_and_wait(const Launch& launch, Kernel kernel, BlockSize block,
   if (capture != cudaStreamCaptureStatusNone) return run(launch, kernel, block, arguments...);
 
   FailureRecord* record;
-  status = cudaMalloc(reinterpret_cast<void**>(&record), sizeof *record);
+  status = cudaMallocAsync(reinterpret_cast<void**>(&record), sizeof *record, stream);
   if (status != cudaSuccess) return outcome_of(status);
   Failure failure = {};
   status = cudaMemsetAsync(record, 0, sizeof *record, stream);
@@ -72,8 +72,8 @@ Outcome run_and_wait(const Launch& launch, Kernel kernel, BlockSize block,
     status =
         cudaMemcpyAsync(&failure, &record->failure, sizeof failure, cudaMemcpyDeviceToHost, stream);
   }
+  cudaFreeAsync(record, stream);
   if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
-  cudaFree(record);
   return outcome_of(status, failure);
 }
 

@@ -72,6 +72,7 @@ def remainders(x, starts, out, n, BLOCK: tl.constexpr):
     tl.store(out + BLOCK + i, tl.load(x + (i + 2) % n, mask=i <= n, other=-1.0))
     start = tl.multiple_of(tl.load(starts), 8)
     tl.store(out + 2 * BLOCK + i, tl.load(x + start + i // n * n + i % n))
+    tl.store(out + 3 * BLOCK + i, tl.load(x + (i.to(tl.uint32) - 1), mask=i > 0))
 
 
 @triton.jit
@@ -86,7 +87,7 @@ def divide(a, b, quick, precise, BLOCK: tl.constexpr):
 def tally(x, cells, tickets):
     i = tl.arange(0, 16)
     values = tl.load(x + tl.program_id(0) * 16 + i)
-    tl.atomic_add(cells + i % 4, values)
+    tl.atomic_add(cells + i % 4, values, sem="relaxed")
     if values.dtype.primitive_bitwidth > 16:
         tl.atomic_max(cells + 4 + i % 4, values, mask=i < 11)
         tl.atomic_min(cells + 8, tl.sum(values))

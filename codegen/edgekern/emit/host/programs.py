@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePath
 
 from edgekern.emit import names
+from edgekern.emit.tile.cpu.kernel import render_kernel
 from edgekern.emit.tile.cuda.interface import CudaKernel, CudaOptions
 from edgekern.emit.tile.interface import CpuKernel, Options
-from edgekern.emit.tile.kernel import render_kernel
 from edgekern.emit.tile.spelling import string_literal
 from edgekern.errors import Location
 from edgekern.host.ir import Program

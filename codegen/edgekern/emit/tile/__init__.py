@@ -1,1 +1,1 @@
-"""The CPU back end: tile IR to SIMD C++, over the headers in kernels/tile/."""
+"""The tile IR as C++. What both back ends use is here, and the rest is in cpu/ and cuda/."""

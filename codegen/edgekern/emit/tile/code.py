@@ -168,6 +168,7 @@ def _substituted(text: str, name: str, expression: str) -> str:
     outside = expression
     while (shorter := re.sub(r"\([^()]*\)|<[^<>]*>", "", outside)) != outside:
         outside = shorter
-    is_argument = re.search(rf"(\(|, ){name}[,)]", text)
+    is_argument = any(f"{before}{name}{after}" in text for before in ("(", ", ") for after in ",)")
     is_bare = is_argument or not re.search(r"[ -]", outside)
-    return re.sub(rf"\b{name}\b", lambda _: expression if is_bare else f"({expression})", text)
+    replacement = expression if is_bare else f"({expression})"
+    return _NAME.sub(lambda found: replacement if found[0] == name else found[0], text)

@@ -25,7 +25,6 @@ class CudaWriter(Writer):
         self._context, self._plan = context, context.plan
         self._pipelines: dict[Block, Pipeline] = {}
         self._written: set[Op] = set()
-        self._last: Op | None = None
 
     def write_block(self, block: Block, code: Code) -> None:
         remaining: Sequence[Op] = block.ops
@@ -57,7 +56,6 @@ class CudaWriter(Writer):
     def _write_and_distribute(self, op: Op, code: Code) -> list[Staging]:
         self._write_op(op, code)
         self._written.add(op)
-        self._last = op
         return [each for value in op.results for each in self._distribute(value, code)]
 
     def _write_op(self, op: Op, code: Code) -> None:
@@ -71,7 +69,7 @@ class CudaWriter(Writer):
             case ops.If() | ops.While():
                 self.write_control_flow(op, code)
             case ops.Load():
-                memory.write_load(context, op, code, isinstance(self._last, ops.Fence))
+                memory.write_load(context, op, code)
             case ops.Store():
                 memory.write_store(context, op, code)
             case ops.Atomic() | ops.CompareAndSwap():
@@ -127,6 +125,6 @@ class CudaWriter(Writer):
             span = context.arena.take(dot.staging_bytes(staging))
             context.buffers[staging] = dot.staging_buffer(staging, span)
             write_buffer(context, context.buffers[staging], home, read, code, {})
-            if plan.by_warpgroups.intersection(plan.staged[value][staging]):
+            if not plan.by_warpgroups.isdisjoint(plan.staged[value][staging]):
                 code.do("show_to_warpgroups();")
         return list(plan.staged[value])

@@ -57,6 +57,10 @@ class Coalescing:
         if lane is None or None in layout.threads or not layout.own or not any(self.steps):
             return True
         vector, best = self.vector_in(layout), self.best_layout(len(layout.threads))
-        step = self.steps[lane]
-        is_near = step is not None and abs(step) <= _WIDEST_GAP * self.itemsize << len(vector)
+        step, size = self.steps[lane], self.itemsize << len(vector)
+        lanes = (None if bit is None else self.steps[bit] for bit in layout.threads)
+        # Half the width will do if four lanes fill a sector.
+        if 2 * size >= WIDEST_ACCESS and (next(lanes), next(lanes)) == (size, 2 * size):
+            return True
+        is_near = step is not None and abs(step) <= _WIDEST_GAP * size
         return layout == best or (is_near and len(vector) >= len(self.vector_in(best)))

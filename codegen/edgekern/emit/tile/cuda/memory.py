@@ -6,25 +6,34 @@ from edgekern.emit.tile.code import Code
 from edgekern.emit.tile.cuda.context import Context, Registers
 from edgekern.emit.tile.cuda.elements import Elements, narrowing_reader
 from edgekern.emit.tile.cuda.exchange import as_owner, each_access, moved, packed, unpack
-from edgekern.emit.tile.cuda.layouts import Index, number
+from edgekern.emit.tile.cuda.layouts import THREAD, ZERO, Index, number
 from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.sites import access_site
-from edgekern.emit.tile.spelling import format_of
+from edgekern.emit.tile.spelling import format_of, literal
 from edgekern.ir import ops
 from edgekern.ir.ops import Op
 from edgekern.ir.passes.rewrite import element_of, is_zero, mask_of
+from edgekern.ir.types import DType
 
 
 def address_and_mask(context: Context, op: Op, index: Index, code: Code) -> tuple[str, str]:
+    """Addresses that are a known distance apart share one register, and differ by a constant."""
     elements, mask = Elements(context, code), mask_of(op)
-    return elements.at(op.operands[0], index), elements.at(mask, index) if mask else "kTrue"
+    first, offsets = list(index), []
+    for place, step in enumerate(context.plan.accesses[op].steps):
+        if step and abs(step) < 2**63 and index[place] != ZERO and index[place].source != THREAD:
+            first[place] = ZERO
+            offsets.append(f"{number([index[place]])} * {literal(step, DType.INT64)}")
+    address = " + ".join([elements.at(op.operands[0], tuple(first)), *offsets])
+    return address, elements.at(mask, index) if mask else "kTrue"
 
 
 def pads_with_zeros(context: Context, load: Op) -> bool:
     return len(load.operands) == 1 or is_zero(load.operands[2], context.plan.defined_by)
 
 
-def write_load(context: Context, op: ops.Load, code: Code, is_volatile: bool) -> None:
+def write_load(context: Context, op: ops.Load, code: Code) -> None:
+    is_volatile = op in context.plan.volatile
     _begin(context, op, code)
     layout, element = context.plan.homes[op], element_of(op)
     vector = context.plan.accesses[op].vector_in(layout)
@@ -62,7 +71,9 @@ def write_atomic(context: Context, op: ops.Atomic | ops.CompareAndSwap, code: Co
     layout, element = context.plan.homes[op], element_of(op)
     result = Registers.declare(element, layout, code, op.result.name)
     owner = as_owner(layout, code)
-    owner.do("fence();", op.location)
+    is_ordered = not (isinstance(op, ops.Atomic) and op.is_relaxed)
+    if is_ordered:
+        owner.do("fence();", op.location)
     index, inside = layout.each(owner)
     elements = Elements(context, inside)
     address, value, last = (elements.at(operand, index) for operand in op.operands)
@@ -71,7 +82,8 @@ def write_atomic(context: Context, op: ops.Atomic | ops.CompareAndSwap, code: Co
     else:
         old = f"compare_and_swap<{format_of(element)}>({address}, {value}, {last})"
     inside.do(f"{result.at(index)} = {old};", op.location)
-    owner.do("fence();", op.location)
+    if is_ordered:
+        owner.do("fence();", op.location)
     if context.plan.uses[op.result]:
         context.define(op.result, _agreed(context, result, code), code)
 

@@ -1,7 +1,7 @@
 """How the integers, masks and addresses of a tile vary, and what they are multiples of.
 
-That decides how wide an access can be. As in Triton, offsets of 32 bits or more are taken not to
-wrap within one tile, and what is divided is taken not to be negative unless the kernel subtracts.
+That decides how wide an access can be. As in Triton, signed offsets are taken not to wrap within
+one tile, and what is divided is taken not to be negative unless the kernel subtracts.
 """
 
 from __future__ import annotations
@@ -173,6 +173,11 @@ def _elementwise(op: ops.Elementwise, operands: list[Pattern]) -> Pattern:
         return _unknown(operands)
     if isinstance(element, DType) and (folded := _folded(op.opcode, a, b)) is not None:
         return Pattern.known(int(represent(folded, element)), len(a.steps))
+    is_widened = op.opcode in (Opcode.CAST, Opcode.ADD_POINTER)
+    if is_widened and op.operands[-1].type.element is DType.UINT32:
+        # These wrap at 0, which a kernel may well pass in lanes that it masks.
+        b = b.keeping([*_runs(b, Pattern.known(0))[1], *_still([b])])
+        a = b if op.opcode is Opcode.CAST else a
     if isinstance(element, Pointer) and op.opcode is Opcode.ADD_POINTER:
         return _sum(a, b.scaled(element.element.itemsize))
     return _arithmetic(op.opcode, a, b)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from itertools import pairwise
 
 from edgekern.emit.tile.cuda.coalescing import Coalescing
 from edgekern.emit.tile.cuda.homes import assigned_values, choose_homes, portable_tiles
@@ -49,6 +50,8 @@ class Plan:
         self.portable = portable_tiles(body)
         accesses = (op for op in body.walk() if isinstance(op, ACCESSES))
         self.accesses: dict[Op, Coalescing] = {op: Coalescing.of(op, patterns) for op in accesses}
+        pairs = (pair for block in blocks_of(body) for pair in pairwise(block.ops))
+        self.volatile = {op for before, op in pairs if isinstance(before, ops.Fence)}
         products = product_layouts(body, thread_bits, by_warpgroups)
         self.homes = choose_homes(body, self.portable, self.accesses, products, thread_bits)
         # Elementwise tiles that are computed where they are defined.

@@ -12,8 +12,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from edgekern.emit.tile.placement import Copy, Placement
-from edgekern.emit.tile.schedule import Nest, Schedule, Single
+from edgekern.emit.tile.cpu.placement import Copy, Placement
+from edgekern.emit.tile.cpu.schedule import Nest, Schedule, Single
 from edgekern.emit.tile.spelling import held_size, held_type
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value

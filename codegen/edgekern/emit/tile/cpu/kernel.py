@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from edgekern.emit.tile import spelling
-from edgekern.emit.tile.blocks import CpuWriter
 from edgekern.emit.tile.code import Code, Names
-from edgekern.emit.tile.context import Context
+from edgekern.emit.tile.cpu.blocks import CpuWriter
+from edgekern.emit.tile.cpu.context import Context
+from edgekern.emit.tile.cpu.frame import Buffer, Frame, lay_out
+from edgekern.emit.tile.cpu.placement import place
+from edgekern.emit.tile.cpu.schedule import rows_read_by_lanes, schedule
 from edgekern.emit.tile.forms import Uniform
-from edgekern.emit.tile.frame import Buffer, Frame, lay_out
 from edgekern.emit.tile.interface import CpuKernel, Options
-from edgekern.emit.tile.placement import place
 from edgekern.emit.tile.preparation import (
     function_head,
     optimised_body,
     parameter_type,
     written_parameters,
 )
-from edgekern.emit.tile.schedule import rows_read_by_lanes, schedule
 from edgekern.ir.aliasing import Aliasing
 from edgekern.ir.ops import Module, Value
 from edgekern.ir.types import DType

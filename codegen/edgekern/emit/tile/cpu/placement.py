@@ -15,7 +15,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 
-from edgekern.emit.tile.shuffles import SWAPS_LAST_AXES, Interleave, Transpose, use_shuffles
+from edgekern.emit.tile.cpu.shuffles import SWAPS_LAST_AXES, Interleave, Transpose, use_shuffles
 from edgekern.ir import ops
 from edgekern.ir.aliasing import Aliasing
 from edgekern.ir.opcodes import Opcode

@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-from edgekern.emit.tile import access, spelling
+from edgekern.emit.tile import spelling
 from edgekern.emit.tile.code import Code
-from edgekern.emit.tile.context import LANES, Context, Index, Tail, locate, plus
-from edgekern.emit.tile.elements import Elements
+from edgekern.emit.tile.cpu import access
+from edgekern.emit.tile.cpu.context import LANES, Context, Index, Tail, locate, plus
+from edgekern.emit.tile.cpu.elements import Elements
+from edgekern.emit.tile.cpu.placement import Copy
+from edgekern.emit.tile.cpu.row import Row, Stretch
+from edgekern.emit.tile.cpu.schedule import Nest, simple_combiner
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Uniform
-from edgekern.emit.tile.placement import Copy
-from edgekern.emit.tile.row import Row, Stretch
-from edgekern.emit.tile.schedule import Nest, simple_combiner
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Value

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from edgekern.emit.tile.cpu.row import Row, Stretch, integer
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Prefix, Uniform
-from edgekern.emit.tile.row import Row, Stretch, integer
 from edgekern.emit.tile.spelling import Element
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from edgekern.emit.tile import singles
 from edgekern.emit.tile.code import Code
-from edgekern.emit.tile.context import Context
 from edgekern.emit.tile.control import Writer
-from edgekern.emit.tile.nest import write_nest
-from edgekern.emit.tile.placement import ON_DEMAND
-from edgekern.emit.tile.schedule import Nest
-from edgekern.emit.tile.shuffles import Interleave, Transpose
+from edgekern.emit.tile.cpu import singles
+from edgekern.emit.tile.cpu.context import Context
+from edgekern.emit.tile.cpu.nest import write_nest
+from edgekern.emit.tile.cpu.placement import ON_DEMAND
+from edgekern.emit.tile.cpu.schedule import Nest
+from edgekern.emit.tile.cpu.shuffles import Interleave, Transpose
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from edgekern.emit.tile import access, spelling
+from edgekern.emit.tile import spelling
 from edgekern.emit.tile.code import Code
-from edgekern.emit.tile.context import Context, Index, locate, plus
 from edgekern.emit.tile.control import declare_scalar
-from edgekern.emit.tile.elements import Elements
+from edgekern.emit.tile.cpu import access
+from edgekern.emit.tile.cpu.context import Context, Index, locate, plus
+from edgekern.emit.tile.cpu.elements import Elements
+from edgekern.emit.tile.cpu.placement import left_factor
+from edgekern.emit.tile.cpu.row import Row
 from edgekern.emit.tile.forms import Uniform
 from edgekern.emit.tile.interface import Site
-from edgekern.emit.tile.placement import left_factor
-from edgekern.emit.tile.row import Row
 from edgekern.ir import ops
 from edgekern.ir.opcodes import AtomicKind, Opcode
 from edgekern.ir.ops import Block, Op, Value

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from edgekern.emit.tile import access, indexing, spelling
-from edgekern.emit.tile.context import LANES, Context, Index, locate, plus
+from edgekern.emit.tile import spelling
+from edgekern.emit.tile.cpu import access, indexing
+from edgekern.emit.tile.cpu.context import LANES, Context, Index, locate, plus
+from edgekern.emit.tile.cpu.placement import is_plain_reshape
+from edgekern.emit.tile.cpu.row import Row, integer
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Prefix, Uniform
-from edgekern.emit.tile.placement import is_plain_reshape
-from edgekern.emit.tile.row import Row, integer
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Op, Value

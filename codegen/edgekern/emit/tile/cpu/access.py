@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from edgekern.emit.tile import spelling
-from edgekern.emit.tile.context import Context
+from edgekern.emit.tile.cpu.context import Context
+from edgekern.emit.tile.cpu.row import Row, Stretch
 from edgekern.emit.tile.forms import FALSE, TRUE, Form, Linear, Uniform
-from edgekern.emit.tile.row import Row, Stretch
 from edgekern.emit.tile.sites import access_site
 from edgekern.ir.ops import Op
 from edgekern.ir.passes.rewrite import element_of

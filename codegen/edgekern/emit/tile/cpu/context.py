@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from edgekern.emit.tile.cpu.frame import Buffer, Frame
+from edgekern.emit.tile.cpu.placement import Placement
+from edgekern.emit.tile.cpu.schedule import Schedule
 from edgekern.emit.tile.forms import Uniform
-from edgekern.emit.tile.frame import Buffer, Frame
-from edgekern.emit.tile.placement import Placement
-from edgekern.emit.tile.schedule import Schedule
 from edgekern.emit.tile.sites import Sites
 from edgekern.ir.ops import Value
 

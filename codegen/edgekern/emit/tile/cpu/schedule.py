@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from edgekern.emit.tile import spelling
-from edgekern.emit.tile.placement import ON_DEMAND, Copy, Placement, left_factor
+from edgekern.emit.tile.cpu.placement import ON_DEMAND, Copy, Placement, left_factor
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Block, Op, Value
