@@ -25,7 +25,7 @@ from edgekern.graph.values import Array, Tensor
 
 # A turn is short, so that both sides of a round meet the machine in the same state.
 _TURN_NANOSECONDS = 2e6
-_LEAST_RUNS, _MOST_RUNS = 2, 100
+_LEAST_RUNS, _MOST_RUNS = 3, 100
 # The rounds between two looks at the times, and the limits of a race.
 _BATCH, _MOST_ROUNDS, _MOST_SECONDS = 6, 48, 6.0
 # Whatever else the machine does only ever adds time.
