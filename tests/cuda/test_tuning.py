@@ -17,7 +17,7 @@ def test_it_tries_a_product_on_the_device_and_builds_take_the_profile(gpu, tmp_p
     assert json.loads(tuned.stdout)["tried"] == 1
     (record,) = models_in(tmp_path / "gpu.json")
     assert record["target"].startswith(f"cuda (sm_{gpu.arch} with ")
-    assert record["step_nanoseconds"]
+    assert record["choices"] == json.loads(tuned.stdout)["choices"]
 
     used = edgekern("run", *model, *profile, "--json")
     figures = json.loads(used.stdout)

@@ -85,8 +85,11 @@ def test_an_interrupted_tuning_goes_on_where_it_stopped(doubler, project, monkey
     (record,) = models_in(project / "doubler.json")
     assert [*record["choices"].values()] == ["BLOCK=128, FACTOR=2"]
 
+    again = edgekern("tune", *doubler, "--set=tuning_trials=1")
+    assert "trial 1 of at most 1: kept 1 of 1" in again.stderr
+    assert models_in(project / "doubler.json") == [record]
+
     afresh = edgekern("tune", *doubler, "--set=tuning_trials=0")
-    assert "resuming" not in afresh.stderr
     assert "Kept none of 0 alternatives" in afresh.stdout
     (record,) = models_in(project / "doubler.json")
     assert (record["choices"], bool(record["step_nanoseconds"])) == ({}, True)

@@ -95,7 +95,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check(value: Any, form: Any, place: str) -> None:
-    kind, name = form if isinstance(form, type) else type(form), place.lstrip(".") or "it"
+    kind: Any = form if isinstance(form, type) else type(form)
+    name = place.lstrip(".") or "it"
     if type(value) is not kind or (kind is int and not 0 <= value < 1 << 63):
         raise ValueError(f"{name} must be {_KINDS[kind]}")
     if kind is list:

@@ -57,11 +57,17 @@ class Store:
             except EdgekernError as error:
                 self._warn_of(error, "nothing is recorded")
 
-    def model(self, subject: Subject) -> tuple[Path, ModelRecord] | None:
-        """With the file that holds it."""
+    def find(self, subject: Subject) -> tuple[Path, ModelRecord] | None:
+        """Its tuning, with the file that holds it."""
         for path, profile in self._profiles.items():
             if record := profile.models.get(subject.identity):
                 return path, record
+        return None
+
+    def model(self, subject: Subject) -> tuple[Path, ModelRecord] | None:
+        """As `find`, but it says why there is none."""
+        if found := self.find(subject):
+            return found
         hint = "`edgekern tune` with the same flags and options adds what is missing"
         for path in self.read_paths:
             if profile_there := self._profiles.get(path):

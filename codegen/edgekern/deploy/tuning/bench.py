@@ -151,6 +151,7 @@ class Bench:
         for call, runs in zip(self._calls, self._runs, strict=True):
             reply = execute(built, [call.on(built)], threads=self._threads, repeat=runs, mode=mode)
             each = reply.step_nanoseconds if mode is Mode.PROFILE else reply.nanoseconds
-            times.append(np.quantile(each, _QUANTILE, axis=0, method="lower"))
+            # A model without steps reports none.
+            times.append(np.quantile(each or [[]], _QUANTILE, axis=0, method="lower"))
         total: Array = np.sum(times, axis=0)
         return total

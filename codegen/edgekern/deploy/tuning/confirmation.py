@@ -40,7 +40,9 @@ def confirmed(bench: Bench, search: Search, start: Search) -> Outcome | None:
     """None unless the whole model is faster. `start` is a search that has not begun."""
     built = bench.build(search.answers)
     choices = choices_in(built.compiled)
-    changes = {k: n for k, n in search.answers.items() if k in choices and n != choices[k].names[0]}
+    changes = {
+        k: n for k, n in search.answers.items() if k in choices and n in choices[k].names[1:]
+    }
     _, contests = judge(bench, start, built, changes, _PATIENCE)
     answers = {key: name for contest in contests for key, name in contest.changes.items()}
     if not answers:

@@ -77,7 +77,7 @@ class Search:
     shares: dict[Region, float]
     answers: Answers = field(default_factory=dict)
     tried: dict[str, list[str]] = field(default_factory=dict)
-    # The changes of trials that failed as a whole, in smaller sets.
+    # Changes that go first: an earlier tuning's, and those of a failed trial in smaller sets.
     retries: list[Answers] = field(default_factory=list)
     trials: int = 0
 

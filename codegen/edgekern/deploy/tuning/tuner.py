@@ -14,12 +14,12 @@ from edgekern.deploy.compiler import Compiled, Job
 from edgekern.deploy.execute import launcher
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode
-from edgekern.deploy.tuning.bench import Bench, WrongResult, compile_with
+from edgekern.deploy.tuning.bench import Bench, compile_with
 from edgekern.deploy.tuning.confirmation import Outcome, confirmed, untuned_outcome
 from edgekern.deploy.tuning.journal import Journal
 from edgekern.deploy.tuning.search import Answers, Search
 from edgekern.deploy.tuning.trials import by_region, choices_in, run_trials
-from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.errors import CppCompileError, Diagnostic, EdgekernError, Location
 from edgekern.graph.graph import Model
 from edgekern.graph.streaming.estimates import step_key
 from edgekern.graph.view import View
@@ -63,6 +63,8 @@ def tune(
     start = Search.starting_from(by_region(bench.untuned, times))
     journal = Journal(bench.untuned, calls)
     search = journal.read() or deepcopy(start)
+    if not search.trials and (earlier := store.find(subject)) and earlier[1].choices:
+        search.retries = [dict(earlier[1].choices)]
     resumed = f"; resuming after trial {search.trials}" * bool(search.trials)
     progress.say(f"{subject.model} has {len(choices_in(untuned))} choices{resumed}")
 
@@ -70,7 +72,7 @@ def tune(
         nonlocal stage
         journal.write(search)
         most = max(job.options.tuning_trials, search.trials)
-        share = sum(map(search.share, search.costs)) / (sum(map(start.share, start.costs)) or 1)
+        share = sum(map(search.share, search.costs)) / sum(search.shares.values())
         progress.say(
             f"trial {search.trials} of at most {most}: kept {kept} of {len(changes)} "
             f"alternatives; the time is now about {share:.1%}"
@@ -89,7 +91,10 @@ def tune(
 def _final_outcome(bench: Bench, search: Search, start: Search, report: Report) -> Outcome:
     try:
         outcome = confirmed(bench, search, start) if search.answers else None
-    except WrongResult as error:
+    except CppCompileError:
+        # Each of these kernels has been compiled before, so the fault is the machine's.
+        raise
+    except EdgekernError as error:
         message = f"the best alternatives are rejected: together, {error.diagnostics[0].message}"
         report.warning(message, Location(bench.untuned.compiled.job.model))
         outcome = None
