@@ -45,12 +45,13 @@ def execute(
         (folder / "request").write_bytes(encode_request(head, calls))
         if job.target.is_streamed:
             (folder / "weights").symlink_to(built.weights_file.absolute())
-        _run(built, folder)
+        said = _run(built, folder)
         tick = 1e9 / job.target.board.clock_hz if job.target.board else 1
         reply = decode_reply((folder / "reply").read_bytes(), calls, tick)
     if reply.failure:
         place, error, message = reply.failure
-        hint = "--set kernel_scratch_bytes=N gives it more" if "Memory" in error else ""
+        # What it printed may explain a device's failure, as with a kernel's assert().
+        hint = "--set kernel_scratch_bytes=N gives it more" if "scratch" in message else said
         raise _failure(built, f"{place} failed with {error}: {message}", hint)
     if reply.is_out_of_memory:
         hint = "the arena, the inputs and the outputs left too little RAM for it"
@@ -88,7 +89,8 @@ def _check_board(built: Built, calls: Sequence[Invocation], threads: int) -> Non
     boards.require_room(job.model, job.target, flash, ram)
 
 
-def _run(built: Built, folder: Path) -> None:
+def _run(built: Built, folder: Path) -> str:
+    """Gives what the program printed."""
     job = built.compiled.job
     seconds = job.options.firmware_timeout_seconds if job.target.board else None
     try:
@@ -116,6 +118,7 @@ def _run(built: Built, folder: Path) -> None:
     if done.returncode != 0:
         cause = signal.strsignal(-done.returncode) if done.returncode < 0 else done.returncode
         raise _failure(built, f"the model's program ended with: {cause}", said)
+    return said
 
 
 def _failure(built: Built, message: str, hint: str = "") -> KernelError:

@@ -58,7 +58,11 @@ def _host_memory(model: Model, spaces: Mapping[Node, Space]) -> set[Tensor]:
             on_host |= written
         else:
             on_device |= written | ({tensor.base for tensor in tensors_of(node)} & variables)
-    return on_host - on_device
+    on_host -= on_device
+    for node in model.nodes():
+        if isinstance(node, Copy) and node.source.base in on_host:
+            on_host |= {node.output.base} - on_device
+    return on_host
 
 
 class _Mirrors:
