@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import takewhile
 
-from edgekern.emit.tile.cuda.layouts import Layout
+from edgekern.emit.tile.cuda.layouts import LANE_BITS, Layout
 from edgekern.emit.tile.cuda.patterns import Patterns
 from edgekern.ir import ops
 from edgekern.ir.ops import Op
@@ -46,7 +46,10 @@ class Coalescing:
     def best_layout(self, thread_bits: int) -> Layout:
         """Narrower accesses are better than idle threads."""
         skipped = min(len(self.vector), max(len(self.order) - thread_bits, 0))
-        return Layout.over(len(self.order), self.order[skipped:], thread_bits)
+        lanes, rest = self.order[skipped:][:LANE_BITS], self.order[skipped + LANE_BITS :]
+        # Warps take the bits that would each cost a thread another address.
+        warps = sorted(rest, key=lambda bit: self.steps[bit] is not None)
+        return Layout.over(len(self.order), [*lanes, *warps], thread_bits)
 
     def vector_in(self, layout: Layout) -> tuple[int, ...]:
         return tuple(takewhile(layout.own.__contains__, self.vector))

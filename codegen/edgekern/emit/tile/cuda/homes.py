@@ -19,6 +19,8 @@ from edgekern.ir.passes.rewrite import PURE, carried_block
 # An operation's layout is that of its operands; for a product, that of its sums.
 Node = Value | Op
 
+_USUAL_VECTOR_BITS = 3
+
 
 def portable_tiles(body: Block) -> set[Value]:
     """Those that are made of indices, scalars and broadcasts, and so suit any layout."""
@@ -40,9 +42,11 @@ def choose_homes(
     graph = _Graph(body, portable, accesses)
     graph.spread(products.items())
 
-    def urgency(node: Node) -> tuple[bool, int, int]:
+    def urgency(node: Node) -> tuple[bool, int, int, int]:
         access = accesses.get(node) if isinstance(node, Op) else None
-        return node not in portable, _size(node), len(access.vector) if access else -1
+        width = len(access.vector) if access else -1
+        # Sixteen bytes of a mask would leave gaps between the lanes of wider elements.
+        return node not in portable, _size(node), min(width, _USUAL_VECTOR_BITS), -width
 
     for node in sorted(graph.nodes, key=urgency, reverse=True):
         if node not in graph.homes:
