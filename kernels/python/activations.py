@@ -2,7 +2,7 @@
 
 import edgekern
 import edgekern.language as tl
-from pointwise import gelu, gelu_tanh, silu
+from pointwise import gelu_erf, gelu_tanh, silu
 from rows import GPU_BLOCK, require_contiguous, warps_for
 
 CPU_BLOCK = 4096
@@ -14,7 +14,7 @@ def bias_gelu_kernel(x, bias, out, n, TANH: tl.constexpr, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     y = tl.load(x + row + i, mask=i < n).to(tl.float32)
     y += tl.load(bias + i, mask=i < n).to(tl.float32)
-    tl.store(out + row + i, gelu_tanh(y) if TANH else gelu(y), mask=i < n)
+    tl.store(out + row + i, gelu_tanh(y) if TANH else gelu_erf(y), mask=i < n)
 
 
 @edgekern.jit

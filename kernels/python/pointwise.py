@@ -390,6 +390,11 @@ def silu(x):
 def gelu(x, approximate="none"):
     if approximate == "tanh":
         return gelu_tanh(x)
+    return gelu_erf(x)
+
+
+@edgekern.jit
+def gelu_erf(x):
     if x.dtype == tl.float64:
         return 0.5 * x * libdevice.erfc(x * -0.7071067811865476)
     # 1 + erf would cancel for a negative x. This is the normal distribution's tail, by
