@@ -74,6 +74,22 @@ KERNEL absent_lanes(int* data, int faulty) {
   __syncthreads();
 }
 
+KERNEL two_barriers(int* data, int faulty) {
+  if (threadIdx.x < 16 && faulty) {
+    asm volatile("bar.sync 0;");
+    data[threadIdx.x] = 1;
+  } else {
+    data[threadIdx.x] = 2;
+    asm volatile("barrier.sync.aligned 0;");
+  }
+}
+
+KERNEL stale_cache(int* data, int faulty) {
+  data[1] = 5;
+  __syncthreads();
+  data[2] = __ldg(data + faulty);
+}
+
 KERNEL asserts(int*, int faulty) { assert(!faulty); }
 
 KERNEL traps(int*, int faulty) {
@@ -119,4 +135,9 @@ KERNEL prints(int index) { printf("%d %5.2f %s %lld%%\n", primes[index], 1.5f, "
 extern "C" int launch_from_host() {
   prints<<<1, 1>>>(2);
   return cudaDeviceSynchronize();
+}
+
+extern "C" int launch_with_shared(int bytes) {
+  fresh_shared<<<1, 1, bytes>>>(nullptr, 0);
+  return cudaGetLastError();
 }

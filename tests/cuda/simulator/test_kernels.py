@@ -33,6 +33,8 @@ def launch(session_gpu, built):
         ("global_race", 64, "a race: .* of an allocation"),
         ("early_use", 64, "a cp.async that nobody has waited for"),
         ("absent_lanes", 64, "warp 0 hangs: only lanes 0xffff"),
+        ("two_barriers", 32, "the lanes of warp 0 are at different barriers"),
+        ("stale_cache", 1, "the read-only cache would be stale"),
         ("asserts", 1, "cudaErrorAssert.*Assertion `!faulty` failed"),
         ("traps", 1, "the kernel trapped, in block .0, 0, 0. of traps"),
     ],
@@ -58,6 +60,10 @@ def test_blocks_that_overlap_race(simulator, launch):
     simulator.allow_races()
     launch("copy", 64, 1, data[1:], data, np.int32(1))
     simulator.synchronize()
+
+
+def test_large_shared_memory_needs_opting_in(simulator, built):
+    assert ctypes.CDLL(str(built)).launch_with_shared(48 * 1024 + 1) == 1
 
 
 def test_host_memory_is_out_of_reach(simulator, launch):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
+from support.gpu import DeviceError
 from support.tools import run
 from support.triton_oracle import triton_environment
 
@@ -65,6 +66,16 @@ def test_products_of_warpgroups(simulator, launch, side, turned):
     c = simulator.empty(a.shape, np.float32)
     launch(f"square {side} {turned}", "square", 1, *operands, c, uses=["wgmma"])
     np.testing.assert_array_equal(c.numpy(), a @ b @ b)
+
+
+def test_an_operand_that_changes_under_a_warpgroup(simulator, triton_output):
+    ptx, shared = triton_output["square 32 False"].values()
+    commit = "wgmma.commit_group.sync.aligned;"
+    ptx = ptx.replace(commit, f"{commit} bar.sync 0; st.shared.b32 [global_smem], 7;")
+    arrays = [simulator.array(np.ones((128, 32), dtype)) for dtype in ("f2", "f2", "f4")]
+    simulator.kernels(ptx)("square", 1, 128, *arrays, *[np.uint64(0)] * 2, shared=shared)
+    with pytest.raises(DeviceError, match="offset 0 of shared memory changed under a wgmma"):
+        simulator.synchronize()
 
 
 def test_attention(simulator, launch):

@@ -237,7 +237,8 @@ void set_address(Step& step, const Instruction& instruction, const Operand& oper
 bool build_access(Builder& builder, const Instruction& instruction) {
   const Word name = instruction.name;
   const bool is_fence = name == "membar" || name == "fence";
-  builder.kernel.has_fences |= is_fence || orders_memory(instruction);
+  builder.kernel.has_fences |=
+      (is_fence && !instruction.has("proxy")) || orders_memory(instruction);
   if (name == "ld" || name == "ldu") {
     build_load(builder, instruction);
   } else if (name == "st") {

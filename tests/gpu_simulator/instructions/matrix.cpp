@@ -136,6 +136,31 @@ void described_addresses(Warp& warp, const Step& step) {
   warp.set(step.rows[0], addresses);
 }
 
+void begin_reads(Warp& warp, const Step& step) {
+  const Region& shared = warp.block->shared;
+  for (int lane = 0; lane < 8 * step.count; ++lane) {
+    const u32 offset = warp[step.rows[0]][lane] - kSharedStart;
+    PendingRead& read = warp.pending_reads.emplace_back(warp.committed_products, offset);
+    memcpy(read.bytes, shared.data + offset, sizeof read.bytes);
+  }
+}
+
+// The row says how many of the latest groups may go on. The others' reads count as happening now.
+void finish_reads(Warp& warp, const Step& step) {
+  const Region& shared = warp.block->shared;
+  const Viewpoint view = warp.viewpoint(stamp::kManyLanes);
+  std::erase_if(warp.pending_reads, [&](const PendingRead& read) {
+    if (warp.committed_products - read.group <= warp[step.rows[0]][0]) return false;
+    if (memcmp(read.bytes, shared.data + read.offset, sizeof read.bytes)) {
+      fail(cudaErrorLaunchFailure, "offset %u of shared memory changed under a wgmma", read.offset);
+    }
+    for (u32 i = read.offset; i < read.offset + sizeof read.bytes; ++i) {
+      shared.read[i] = view.joined(shared.read[i]);
+    }
+    return true;
+  });
+}
+
 template <bool kIsA>
 void load_described(Builder& builder, Row descriptor, bool transposed, u32 column, Row* rows) {
   const Row addresses = builder.compute(
@@ -146,9 +171,10 @@ void load_described(Builder& builder, Row descriptor, bool transposed, u32 colum
   step.space = Space::kShared;
   step.count = kIsA ? 4 : 2;
   std::copy_n(rows, step.count, step.rows + 1);
+  builder.emit(begin_reads, {addresses}).count = kIsA ? 4 : 2;
 }
 
-// Each warp does its own 16 rows at once, as a series of mma. So a missing wait goes unseen.
+// Each warp does its own 16 rows at once, as a series of mma.
 void build_warpgroup_product(Builder& builder, const Instruction& instruction) {
   const auto is = [&](size_t operand, u64 number) {
     return instruction[operand].row == builder.constant(number);
@@ -185,6 +211,10 @@ bool build_matrix(Builder& builder, const Instruction& instruction) {
     meeting.flow = Flow::kCollective;
     meeting.members = builder.constant(kAllLanes);
     if (instruction.has("mma_async")) build_warpgroup_product(builder, instruction);
+    if (instruction.has("wait_group")) builder.emit(finish_reads, {instruction[0]});
+    if (instruction.has("commit_group")) {
+      builder.emit([](Warp& warp, const Step&) { ++warp.committed_products; });
+    }
     return true;
   }
   Step* step;

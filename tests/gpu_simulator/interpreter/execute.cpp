@@ -177,6 +177,7 @@ void start_block(Block& block, std::vector<Warp>& warps, dim3 index, u32 threads
     warp.live = kAllLanes >> (kLanes - std::min<u32>(kLanes, threads - warp.index * kLanes));
     warp.paths = {{0, warp.live}};
     warp.copies.clear();
+    warp.pending_reads.clear();
     warp.warp_barrier = 0;
   }
 }

@@ -24,6 +24,12 @@ struct AsyncCopy {
   u32 lane, group, offset, size;
 };
 
+// A row of shared memory as it was when a wgmma began, which may read it until it is waited for.
+struct PendingRead {
+  u32 group, offset;
+  char bytes[16];
+};
+
 struct Block {
   const Kernel& kernel;
   Clock& clock;
@@ -46,6 +52,8 @@ struct Warp {
   std::vector<Path> paths;
   std::vector<AsyncCopy> copies;
   u32 committed_groups[kLanes];
+  std::vector<PendingRead> pending_reads;
+  u32 committed_products;
 
   u32* operator[](Row row) { return rows[row].of; }
 
