@@ -9,7 +9,7 @@ TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
                 -name '*.h' -o -name '*.c' -o -name '*.cpp')
 
-.PHONY: demo test lint format bench aten-table config-page operators-page clean
+.PHONY: demo test lint format bench gpu-check aten-table config-page operators-page clean
 
 demo: .venv-demo/ready
 	$(DEMO)/cmake -S examples/demo -B build/demo -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -36,6 +36,10 @@ bench: .venv/ready
 	$(DEV)/pip install --quiet --editable '.[bench]'
 	for name in compiled_models tuning streaming firmware compile_time models operators code_size gemm lookup generator python_kernels; do \
 	    $(DEV)/python benchmarks/$$name.py || exit 1; done
+
+# It installs nothing: PYTHON must have PyTorch for CUDA. See docs/cuda-checks.md.
+gpu-check:
+	PYTHONPATH="$(CURDIR)/codegen:$(CURDIR)/tests:$(CURDIR)/benchmarks" $(PYTHON) tools/gpu_check.py
 
 aten-table: .venv/ready
 	$(DEV)/python -m edgekern.declarations.aten > yaml/aten_schemas.txt.new

@@ -23,6 +23,7 @@ import python_kernels_matmul as matmul
 from machine import cpu_name, load_peak
 
 LEAST_ROUNDS = 7
+KERNELS = cases.load_kernels()
 
 
 def keep_freed_memory() -> None:
@@ -53,13 +54,13 @@ class Contest:
 
     def times(self, shape: tuple[int, ...], seconds: float) -> list[float]:
         inputs = self.case.inputs(*shape)
-        peer = self.case.peer
+        ours, peer = partial(self.case.ours, KERNELS), self.case.peer
         if self.compiles_peer:
             # Each size gets code of its own, which is torch.compile at its best.
             torch.compiler.reset()
             peer = torch.compile(peer, dynamic=False, fullgraph=True)
-        torch.testing.assert_close(self.case.ours(*inputs), peer(*inputs), atol=1e-4, rtol=1e-4)
-        return medians([lambda: self.case.ours(*inputs), lambda: peer(*inputs)], seconds)
+        torch.testing.assert_close(ours(*inputs), peer(*inputs), atol=1e-4, rtol=1e-4)
+        return medians([lambda: ours(*inputs), lambda: peer(*inputs)], seconds)
 
     def report(self, seconds: float) -> list[float]:
         overheads = self.times(self.case.tiny, seconds / 5)

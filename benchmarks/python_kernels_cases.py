@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
@@ -14,12 +15,15 @@ import torch.nn.functional as F
 from edgekern.frontend.loader import load_module
 
 KERNELS = Path(__file__).resolve().parents[1] / "kernels/python"
-activations, attention, norms, rope, softmax = (
-    load_module(KERNELS / f"{name}.py")
-    for name in ("activations", "attention", "norms", "rope", "softmax")
-)
+FILES = [
+    KERNELS / f"{name}.py" for name in ("activations", "attention", "norms", "rope", "softmax")
+]
 EPS = 1e-5
 SCALE = 0.125
+
+
+def load_kernels(files=FILES, load=load_module):
+    return SimpleNamespace(**{file.stem: load(file) for file in files})
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Case:
     name: str
     # From a shape to the arguments of `ours` and `peer`.
     inputs: Callable
+    # Takes the result of `load_kernels` first.
     ours: Callable
     peer: Callable
     shapes: dict[str, tuple[int, ...]]
@@ -38,7 +43,8 @@ def random(rows, n, matrices, vectors):
     return [torch.randn(shape) for shape in [(rows, n)] * matrices + [(n,)] * vectors]
 
 
-def our_norm(launcher, x, *rest):
+def our_norm(name, kernels, x, *rest):
+    launcher = getattr(kernels.norms, name)
     return launcher(x, *rest, EPS, out=torch.empty_like(x), summed=torch.empty_like(x))
 
 
@@ -76,7 +82,7 @@ MEMORY_BOUND = [
     Case(
         "add + RMS norm",
         partial(random, matrices=2, vectors=1),
-        partial(our_norm, norms.add_rms_norm),
+        partial(our_norm, "add_rms_norm"),
         add_rms_norm,
         sizes((512, 768), (4096, 4096)),
         (2, 16),
@@ -84,7 +90,7 @@ MEMORY_BOUND = [
     Case(
         "add + layer norm",
         partial(random, matrices=2, vectors=2),
-        partial(our_norm, norms.add_layer_norm),
+        partial(our_norm, "add_layer_norm"),
         add_layer_norm,
         sizes((512, 768), (4096, 4096)),
         (2, 16),
@@ -92,7 +98,7 @@ MEMORY_BOUND = [
     Case(
         "masked softmax",
         scores_and_mask,
-        lambda x, mask: softmax.masked_softmax(x, mask, SCALE, out=torch.empty_like(x)),
+        lambda k, x, mask: k.softmax.masked_softmax(x, mask, SCALE, out=torch.empty_like(x)),
         lambda x, mask: (x * SCALE).masked_fill(~mask, -torch.inf).softmax(-1),
         sizes((12, 256, 256), (16, 1024, 1024)),
         (2, 2, 16),
@@ -100,7 +106,7 @@ MEMORY_BOUND = [
     Case(
         "softmax, long rows",
         partial(random, matrices=1, vectors=0),
-        lambda x: softmax.masked_softmax(x, None, 1.0, out=torch.empty_like(x)),
+        lambda k, x: k.softmax.masked_softmax(x, None, 1.0, out=torch.empty_like(x)),
         lambda x: x.softmax(-1),
         sizes((24, 32000), (128, 131072)),
         (2, 16),
@@ -108,7 +114,7 @@ MEMORY_BOUND = [
     Case(
         "bias + GELU",
         partial(random, matrices=1, vectors=1),
-        lambda x, bias: activations.bias_gelu(x, bias, "none", out=torch.empty_like(x)),
+        lambda k, x, bias: k.activations.bias_gelu(x, bias, "none", out=torch.empty_like(x)),
         lambda x, bias: F.gelu(x + bias),
         sizes((256, 3072), (4096, 4096)),
         (2, 16),
@@ -116,7 +122,7 @@ MEMORY_BOUND = [
     Case(
         "SwiGLU",
         partial(random, matrices=2, vectors=0),
-        lambda gate, up: activations.swiglu(gate, up, out=torch.empty_like(gate)),
+        lambda k, gate, up: k.activations.swiglu(gate, up, out=torch.empty_like(gate)),
         lambda gate, up: F.silu(gate) * up,
         sizes((256, 2048), (1024, 11008)),
         (2, 16),
@@ -124,7 +130,7 @@ MEMORY_BOUND = [
     Case(
         "RoPE",
         rope_inputs,
-        lambda x, cos, sin: rope.rope(x, cos, sin, False, out=torch.empty_like(x)),
+        lambda k, x, cos, sin: k.rope.rope(x, cos, sin, False, out=torch.empty_like(x)),
         rotate,
         sizes((24, 512, 64), (32, 4096, 128)),
         (2, 2, 16),
@@ -138,9 +144,9 @@ def attention_case(name, shapes, causal=False, masked=False):
         mask = torch.rand(queries, keys) < 0.8 if masked else None
         return torch.randn(1, heads, queries, size), key, value, mask
 
-    def ours(query, key, value, mask):
+    def ours(kernels, query, key, value, mask):
         out = torch.empty_like(query)
-        return attention.attention(query, key, value, mask, causal, None, 0, out=out)
+        return kernels.attention.attention(query, key, value, mask, causal, None, 0, out=out)
 
     def peer(query, key, value, mask):
         grouped = key.shape[1] != query.shape[1]

@@ -38,8 +38,8 @@ def matmul_kernel(
     tl.store(c_block, sums, mask=(rows[:, None] < M) & (columns[None, :] < N))
 
 
-def matmul(a, b, c, block_m=256, block_n=128, block_k=64):
+def matmul(a, b, c, block_m=256, block_n=128, block_k=64, **options):
     (m, k), n = a.shape, b.shape[1]
     grid = (edgekern.cdiv(m, block_m) * edgekern.cdiv(n, block_n),)
     strides = (*a.stride(), *b.stride(), *c.stride())
-    matmul_kernel[grid](a, b, c, m, n, k, *strides, block_m, block_n, block_k, GROUP=8)
+    matmul_kernel[grid](a, b, c, m, n, k, *strides, block_m, block_n, block_k, GROUP=8, **options)

@@ -125,23 +125,25 @@ def resnet18() -> Example:
 
 
 class Encoder(nn.Module):
-    def __init__(self, name):
-        from transformers import AutoModel
-
+    def __init__(self, model):
         super().__init__()
-        self.model = AutoModel.from_pretrained(name)
+        self.model = model
 
     def forward(self, ids, mask):
         return self.model(input_ids=ids, attention_mask=mask).last_hidden_state
 
 
-def minilm() -> Example:
-    """Trained weights, 128 tokens of which the last 28 are padding."""
+def minilm(trained: bool = True) -> Example:
+    """128 tokens, of which the last 28 are padding. Only the trained weights need a download."""
+    from transformers import AutoModel, BertConfig
+
+    if trained:
+        model = AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
+    else:
+        sizes = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
+        model = AutoModel.from_config(BertConfig(**sizes))
     mask = (torch.arange(128) < 100).long()[None]
-    return Encoder("sentence-transformers/all-MiniLM-L6-v2"), (
-        torch.randint(1000, 20000, (1, 128)),
-        mask,
-    )
+    return Encoder(model), (torch.randint(1000, 20000, (1, 128)), mask)
 
 
 class DecoderBlock(nn.Module):

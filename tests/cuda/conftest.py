@@ -1,6 +1,21 @@
 import pytest
 
 from support.gpu import Device
+from support.tools import missing
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """`make gpu-check` installs nothing, and skips the tests that need what it can do without."""
+    try:
+        return (yield)
+    except ModuleNotFoundError as error:
+        if (package := error.name.partition(".")[0]) in ("elftools", "executorch"):
+            missing(package, "`make test` installs it")
+        raise
+
+
+pytest_runtest_setup = pytest_runtest_call
 
 
 @pytest.fixture(scope="session")

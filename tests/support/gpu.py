@@ -6,6 +6,7 @@ Tests take it as the fixture `gpu`, or as `simulator` for what only the simulato
 import contextlib
 import ctypes
 import functools
+import importlib.util
 import os
 import shutil
 import weakref
@@ -15,6 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gpu_simulator.build import built_simulator
+from support.card import has_card
 from support.tools import ENVIRONMENT, missing, run
 
 _TO_DEVICE, _TO_HOST = 1, 2
@@ -36,16 +38,6 @@ class DeviceError(Exception):
         self.code = code
 
 
-@functools.cache
-def has_card():
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    count = ctypes.c_int()
-    return not driver.cuInit(0) and not driver.cuDeviceGetCount(ctypes.byref(count)) and count.value
-
-
 def require_nvcc():
     if shutil.which("nvcc", path=ENVIRONMENT["PATH"]) is None:
         missing("nvcc", "install the CUDA toolkit, version 13")
@@ -56,6 +48,13 @@ def require_nvcc():
 def toolkit_folder():
     plan = run(require_nvcc(), "--dryrun", "-E", "-x", "cu", os.devnull).stderr
     return Path(plan.partition("#$ TOP=")[2].splitlines()[0]).resolve()
+
+
+def _require_torch_without_cuda():
+    """A build for CUDA brings the real runtime, and one process cannot have both."""
+    torch = importlib.util.find_spec("torch")
+    if torch and Path(torch.origin).with_name("lib").joinpath("libtorch_cuda.so").exists():
+        missing("a GPU, or a CPU-only torch for the simulator", "see docs/cuda-checks.md")
 
 
 class DeviceArray:
@@ -118,6 +117,7 @@ class Device:
         self.simulated = not has_card()
         libraries = toolkit_folder() / "lib64"
         if self.simulated:
+            _require_torch_without_cuda()
             libraries = built_simulator(toolkit_folder())
             search = filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")])
             os.environ["LD_LIBRARY_PATH"] = ENVIRONMENT["LD_LIBRARY_PATH"] = ":".join(search)

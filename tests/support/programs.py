@@ -44,6 +44,11 @@ class PlannedTensor:
     dynamic: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Constant(PlannedTensor):
+    data: bytes
+
+
 @dataclass(frozen=True)
 class Backend:
     """Stands in place of an operator's name, to make a delegate call."""
@@ -80,20 +85,29 @@ def write_program(path, calls, *, inputs=(), outputs=()):
     return path
 
 
-def program_tables(calls, *, inputs=(), outputs=()):
-    """What `write_program` encodes, as flatc's JSON, for a test that wants to alter it first."""
+def program_tables(calls, *, inputs=(), outputs=(), segment=b""):
+    """What `write_program` encodes, as flatc's JSON, for a test that wants to alter it first.
+
+    The data of each `Constant` is added to `segment`, which must then be a bytearray.
+    """
     methods = calls if isinstance(calls, dict) else {"forward": calls}
+    offsets = [0]
+    plans = [_Plan(segment, offsets).build(*method, inputs, outputs) for method in methods.items()]
     return {
-        "execution_plan": [_Plan().build(*method, inputs, outputs) for method in methods.items()],
+        "execution_plan": plans,
         "backend_delegate_data": [{"data": []}],
-        "segments": [{"offset": 0, "size": 0}],
-        "constant_segment": {"segment_index": 0, "offsets": [0]},
+        "segments": [{"offset": 0, "size": len(segment)}],
+        "constant_segment": {"segment_index": 0, "offsets": offsets},
     }
 
 
 def encode_program(tables, segment_data=b"", *, schema=None):
     """The bytes of a `.pte`. `schema` is text to use in place of the wheel's `program.fbs`."""
     body = _flatc(tables, executorch_dir() / "schema/program.fbs", schema)
+    return with_segment(body, segment_data)
+
+
+def with_segment(body, segment_data):
     if not segment_data:
         return body
     end = 32 + len(body)
@@ -137,7 +151,8 @@ def export_program(path, methods, *, dynamic_shapes=None, partitioner=None, gett
 class _Plan:
     """Builds one method, giving each tensor its own place in one planned buffer."""
 
-    def __init__(self):
+    def __init__(self, segment, offsets):
+        self.segment, self.offsets = segment, offsets
         self.values = []
         self.tensors = {}
         self.operators = {}
@@ -198,17 +213,25 @@ class _Plan:
         return "TensorList" if PlannedTensor in kinds else "IntList", self._indices(items)
 
     def _tensor(self, value):
-        offset = self.planned_bytes
-        self.planned_bytes += _aligned(math.prod(value.sizes) * value.dtype.itemsize)
-        high, low = divmod(offset, 2**32)
-        place = {"memory_id": 1, "memory_offset_low": low, "memory_offset_high": high}
         return {
             "scalar_type": int(value.dtype),
             "sizes": list(value.sizes),
             "dim_order": list(value.dim_order),
             "shape_dynamism": int(value.dynamic),
-            "allocation_info": place,
+            **(self._stored(value) if isinstance(value, Constant) else self._planned(value)),
         }
+
+    def _stored(self, value):
+        self.offsets.append(len(self.segment))
+        self.segment += value.data.ljust(_aligned(len(value.data)), b"\0")
+        return {"data_buffer_idx": len(self.offsets) - 1}
+
+    def _planned(self, value):
+        offset = self.planned_bytes
+        self.planned_bytes += _aligned(math.prod(value.sizes) * value.dtype.itemsize)
+        high, low = divmod(offset, 2**32)
+        place = {"memory_id": 1, "memory_offset_low": low, "memory_offset_high": high}
+        return {"allocation_info": place}
 
 
 def _aligned(size):
