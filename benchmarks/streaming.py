@@ -25,7 +25,8 @@ from machine import cpu_name
 MIB = 1 << 20
 BUDGETS = {"llama": 12 * MIB, "minilm": 16 * MIB}
 UNSCHEDULED = ("max_hoists=0", "max_sinks=0")
-RUNS = 15
+# In a turn. Short turns suffer less from a machine whose speed drifts.
+RUNS = 5
 TOLERANCE = 1e-4
 
 
@@ -83,7 +84,7 @@ def times(resident: Side, unscheduled: Side, scheduled: Side, rounds: int) -> di
     return {
         **{name: f"{median:.3g}" for name, median in zip(names, medians, strict=True)},
         "Hidden": f"{statistics.median(shares):.0%}",
-        "Its range": f"{min(shares):.0%} to {max(shares):.0%}",
+        "Its quartiles": "{:.0%} to {:.0%}".format(*np.quantile(shares, (0.25, 0.75))),
     }
 
 
@@ -91,7 +92,7 @@ def main(temporary: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=temporary, help="of zoo.py's files")
     parser.add_argument("names", nargs="*", default=BUDGETS, help="default: both")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--build-only", action="store_true", help="fill the cache; time nothing")
     arguments = parser.parse_args()

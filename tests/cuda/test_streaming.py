@@ -1,14 +1,17 @@
 """Weights come from pinned memory on a second stream, with and without CUDA graphs."""
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.export import Dim
 
+from edgekern._files import write_changed
 from edgekern.errors import KernelError
 from edgekern.graph.streaming.nodes import Start, StartRows
-from support.compiled import Function, Program, assert_close
+from support.compiled import Function, Program, assert_close, compiled
 from support.exported import stored_program
+from support.tools import ROOT, run
 
 BUDGET = 24 * 1024
 TOKENS = 200
@@ -108,3 +111,20 @@ def test_a_failure_of_cuda_is_a_status(simulator, replayed, monkeypatch, functio
     monkeypatch.setenv("GPU_SIMULATOR_FAIL", planted["GPU_SIMULATOR_FAIL"])
     with pytest.raises(KernelError, match="failed with DeviceFailure"):
         replayed.calls([("tagger", (torch.zeros(2, 5, dtype=torch.int64),))] * 3)
+
+
+def test_instances_share_the_pinned_weights_and_run_in_the_callers_graph(gpu, tmp_path):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Embedding(12, 16), nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 16))
+    path = stored_program("streaming_small", {"forward": (module, (torch.arange(3),))})
+    settings = ("stream_weights=true", "cuda_graphs=true", f"cuda_arch={gpu.arch}")
+    write_changed(tmp_path, compiled(path, "cuda", *settings, name="net").files)
+    sources = [tmp_path / "net" / name for name in ("model.cpp", "weights.cpp", "model_cuda_0.cu")]
+    sources += [ROOT / "runtime/src/platform.cpp", ROOT / "runtime/src/error.cpp"]
+    folders = (tmp_path, ROOT / "kernels", ROOT / "runtime/include", ROOT / "tests/cpp")
+    flags = ("--expt-relaxed-constexpr", *(f"-I{folder}" for folder in folders))
+    program = gpu.build(tmp_path / "main", *flags, *sources, ROOT / "tests/cuda/streaming_main.cpp")
+
+    *lines, _ = run(program).stdout.splitlines()
+    scores = np.array([line.split() for line in lines], np.float32)
+    assert_close([scores], module(torch.arange(12)).view(4, -1))
