@@ -1,1 +1,1 @@
-"""How nodes run on a GPU: which have kernels, and how each is shared out among threads."""
+"""How nodes run on a GPU: the method of each, and how it is shared out among threads."""

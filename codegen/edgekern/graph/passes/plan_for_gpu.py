@@ -14,14 +14,14 @@ from edgekern.graph.gpu.access import PACK_BYTES
 from edgekern.graph.gpu.attention import attention_tiles
 from edgekern.graph.gpu.methods import AttentionTiles, ProductMethod
 from edgekern.graph.gpu.operands import Patches, Product
-from edgekern.graph.gpu.served import has_gpu_kernel
 from edgekern.graph.gpu.tiling import product_methods
 from edgekern.graph.graph import Graph
 from edgekern.graph.matmul import Matmul
 from edgekern.graph.node import Node
+from edgekern.graph.put import Put
 from edgekern.graph.setting import Setting
 from edgekern.graph.values import Array, Tensor
-from edgekern.graph.windowed.nodes import Convolution
+from edgekern.graph.windowed.nodes import Convolution, Windowed
 
 Method = TypeVar("Method", bound=ProductMethod | AttentionTiles)
 
@@ -35,7 +35,7 @@ def plan_for_gpu(graph: Graph, setting: Setting) -> None:
     # Layers that share their weights go on sharing them.
     packed: dict[object, Tensor] = {}
     for node in graph.nodes:
-        if has_gpu_kernel(node):
+        if isinstance(node, Loop | Put | Matmul | Windowed | Attention):
             _require_small(node)
         if isinstance(node, Attention):
             node.tiles = _pick(_attention_key(node), node, attention_tiles(node, gpu), setting)

@@ -16,16 +16,16 @@ from edgekern.graph.fused.loop import Loop, copy_loop
 from edgekern.graph.fused.plan import row_passes
 from edgekern.graph.fused.terms import Checked, Load, Reduce
 from edgekern.graph.gpu.access import WARP
-from edgekern.graph.gpu.served import has_gpu_kernel
 from edgekern.graph.gpu.spread import Spread, spread
 from edgekern.graph.rounding import parts_of
 from edgekern.graph.target import Target
 from edgekern.graph.values import Tensor
+from edgekern.host.dtypes import ELEMENTS
 
 
 @cuda_source.register
 def _(copy: Copy, target: Target) -> CudaSource | None:
-    if not has_gpu_kernel(copy):
+    if not copy.is_static or copy.output.dtype not in ELEMENTS:
         return None
     return cuda_source(copy_loop(copy.source, copy.output), target)
 
