@@ -103,11 +103,9 @@ def launch_tiles(arguments, query, value):
             *arguments, rows, keys, width, hold, num_warps=4, num_stages=3
         )
 
-    if query.element_size() > 2:
+    if query.element_size() > 2 or key_size > 128:
         launch(32, 32, 64, False)
     elif key_size <= 64:
         launch(64, 64, 64, True)
-    elif key_size <= 128:
-        launch(64, 32, 128, True)
     else:
-        launch(64, 16, 64, False)
+        launch(64, 32, 128, True)
