@@ -52,6 +52,7 @@ def test_add_subdirectory_builds_only_what_is_used(project):
     edit(project / "CMakeLists.txt", "find_package(edgekern CONFIG REQUIRED)", subdirectory)
     done = cmake_build(project, project / "build")
     assert "edgekern_kernels" not in done.stdout
+    assert "CMAKE_CUDA_COMPILER:" not in (project / "build/CMakeCache.txt").read_text()
     assert "out of 1" in run("ctest", "--test-dir", project / "build").stdout
 
 
@@ -106,6 +107,8 @@ def test_a_replaced_model_selects_again_and_is_proved_again(project):
         ("my-ops YAML ops.yaml", "C++ namespace"),
         ("my_ops ops.yaml", "unknown arguments: ops.yaml"),
         ("my_ops YAML ops.yaml RUNTIME tflite", "not 'tflite'"),
+        ("my_ops YAML ops.yaml DEVICES CPU GPU", "DEVICES takes CPU, CUDA or both"),
+        ("my_ops YAML ops.yaml DEVICES CUDA RUNTIME executorch", "need RUNTIME edgekern"),
         ("my_ops YAML ops.yaml MODELS ${unset}", "names no model"),
         ("my_ops YAML ops.yaml RUNTIME executorch", "find_package(executorch) first"),
     ],
