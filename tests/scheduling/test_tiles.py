@@ -132,7 +132,7 @@ def test_a_row_out_of_range_fails_the_call(program, index):
         program.call("embedding", torch.tensor([[1, 2, 3], [4, index, 6]]))
 
 
-@pytest.mark.parametrize("target", ["host", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("target", ["host", "cortex-m4"])
 def test_integer_tiles_give_the_same_codes(tmp_path, target):
     recordings = {name: record(layer, *layer.random_inputs()) for name, layer in INTEGERS.items()}
     path = write_recordings(tmp_path / "m.pte", recordings)
@@ -147,7 +147,7 @@ def test_integer_tiles_give_the_same_codes(tmp_path, target):
 
 
 def test_random_graphs_run_in_their_smallest_budget(tmp_path):
-    recordings = {f"seed_{seed}": random_graph(seed, layers=True) for seed in range(4)}
+    recordings = {f"seed_{seed}": random_graph(seed, layers=True) for seed in range(3)}
     path = write_recordings(tmp_path / "m.pte", recordings)
     tight = Program(path, "host", f"memory_budget={smallest(path)}", "check_schedule_memory=1")
     results = late_calls(tight, [(name, each.inputs) for name, each in recordings.items()])

@@ -9,7 +9,7 @@ import jinja2
 from edgekern.deploy.build import Built
 from edgekern.deploy.compiler import Compiled
 from edgekern.deploy.image import Image
-from edgekern.deploy.report import picture
+from edgekern.deploy.report import picture, timeline
 from edgekern.deploy.report.floats import is_quantized, why_float
 from edgekern.deploy.report.gpu import why_on_cpu
 from edgekern.deploy.report.steps import describe_steps
@@ -22,7 +22,7 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
     steps = describe_steps(compiled, Image(built.program) if built else None)
     methods = []
     for method in compiled.model.methods:
-        own = [steps[node] for graph in method.graphs() for node in graph.nodes]
+        own = [steps[node] for graph in method.graphs() for node in graph.nodes if node in steps]
         served = {origin.place for step in own for origin in step.origins}
         plan = compiled.arena.plans[method]
         methods.append(
@@ -33,6 +33,7 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
                 "gone": [origin for origin in method.calls if origin.place not in served],
                 "bytes": plan.size,
                 "rectangles": picture.arena_rectangles(plan),
+                "schedule": compiled.streamed and timeline.schedule_of(compiled.streamed, method),
             }
         )
     environment = jinja2.Environment(
@@ -44,6 +45,7 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["grouped"] = "{:,}".format
+    environment.filters["duration"] = timeline.duration
     disabled = frozenset(compiled.job.options.disabled_passes)
     reasons = ((step, why_float(node, disabled)) for node, step in steps.items())
     on_cpu = ((step, why_on_cpu(node, step.fallback)) for node, step in steps.items())
@@ -60,4 +62,5 @@ def report_page(compiled: Compiled, built: Built | None) -> str:
         crossings=[node.source.nbytes for node in steps if isinstance(node, Crossing)],
         code_bytes=sum(code.values()) if built else None,
         picture=picture,
+        timeline=timeline,
     )

@@ -10,6 +10,7 @@ from edgekern.deploy.image import Image
 from edgekern.graph.calls import Call
 from edgekern.graph.node import Node, Origin
 from edgekern.graph.printer import describe
+from edgekern.graph.streaming.nodes import Start, Wait
 from edgekern.graph.values import Number, Tensor
 from edgekern.graph.view import View
 from edgekern.model import ScalarType
@@ -24,6 +25,7 @@ class Step:
     outputs: list[str]
     origins: tuple[Origin, ...]
     weight_bytes: int
+    is_streamed: bool
     # None if there is no function of its own, or it was not built.
     code_bytes: int | None
     # Why it is a call of the library, if it is.
@@ -32,6 +34,8 @@ class Step:
 
 
 def describe_steps(compiled: Compiled, image: Image | None) -> dict[Node, Step]:
+    """All but those of transfers, which the timeline shows."""
+    buffers = {node.output for node in compiled.model.nodes() if isinstance(node, Start)}
     functions = {node: _function(node, compiled) for node in compiled.model.nodes()}
     names = set(filter(None, functions.values()))
     sizes = image.bytes_by_identifier(names) if image else Counter[str]()
@@ -42,12 +46,14 @@ def describe_steps(compiled: Compiled, image: Image | None) -> dict[Node, Step]:
             function=function,
             outputs=[describe(value) for value in node.outputs],
             origins=node.origins,
-            weight_bytes=0 if isinstance(node, View) else _weight_bytes(node),
+            weight_bytes=0 if isinstance(node, View) else _weight_bytes(node, buffers),
+            is_streamed=not buffers.isdisjoint(_bases(node)),
             code_bytes=sizes.get(function),
             fallback=_why_library(node, compiled) if isinstance(node, Call) else "",
             is_free=isinstance(node, View),
         )
         for number, (node, function) in enumerate(functions.items())
+        if not isinstance(node, Start | Wait)
     }
 
 
@@ -57,9 +63,12 @@ def _function(node: Node, compiled: Compiled) -> str:
     return compiled.functions[node].name if node in compiled.functions else ""
 
 
-def _weight_bytes(node: Node) -> int:
-    bases = {value.base for value in node.reads() if isinstance(value, Tensor)}
-    return sum(base.nbytes for base in bases if base.data is not None)
+def _weight_bytes(node: Node, buffers: set[Tensor]) -> int:
+    return sum(base.nbytes for base in _bases(node) if base.data is not None or base in buffers)
+
+
+def _bases(node: Node) -> set[Tensor]:
+    return {value.base for value in node.reads() if isinstance(value, Tensor)}
 
 
 def _why_library(call: Call, compiled: Compiled) -> str:

@@ -87,6 +87,10 @@ class Estimates:
             if seconds is not None and node.origins and not isinstance(node, _FREE):
                 self._corrections[node.origins] = seconds / self._modelled(node)
 
+    @property
+    def is_measured(self) -> bool:
+        return bool(self._corrections)
+
     def step(self, node: Node) -> float:
         """The seconds for which it keeps the processor busy."""
         if isinstance(node, _FREE) or not node.outputs:

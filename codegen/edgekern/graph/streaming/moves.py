@@ -212,9 +212,10 @@ class Mover:
             if step.is_start:
                 if transfer.ahead - count >= MOST_TRANSFERS:
                     return Stop.QUEUE
-            elif checks and seconds and transfer.start.position < late[0].position:
-                if not self._is_hidden(transfer, -seconds):
-                    return Stop.EXPOSES
+                continue
+            lost = seconds * (transfer.start.position < late[0].position)
+            if checks and lost and not self._is_hidden(transfer, -lost):
+                return Stop.EXPOSES
         return None
 
 

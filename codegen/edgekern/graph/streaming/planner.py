@@ -186,6 +186,7 @@ class Planner:
             tile_bytes=layout.tile_bytes,
             slots=number_slots(model),
             moves=moves,
+            is_measured=self.estimates.is_measured,
             before={m: timeline_of(layout.arena.plans[m], self.estimates) for m in plans},
             after={m: timeline_of(plans[m][Space.MAIN], self.estimates) for m in plans},
         )

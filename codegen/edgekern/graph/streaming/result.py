@@ -26,6 +26,8 @@ class Streamed:
     # The most transfers that are in flight at once.
     slots: int
     moves: dict[Method, list[Move]]
+    # Whether a profile has informed the estimates.
+    is_measured: bool
     # By the estimates: if each step loaded its weights and then computed; and as it is.
     before: dict[Method, Timeline]
     after: dict[Method, Timeline]
@@ -38,14 +40,6 @@ class Streamed:
     @property
     def transfer_bytes(self) -> int:
         return sum(span.node.output.nbytes for t in self.after.values() for span in t.transfers)
-
-    @property
-    def seconds_before(self) -> float:
-        return sum(timeline.seconds for timeline in self.before.values())
-
-    @property
-    def seconds_after(self) -> float:
-        return sum(timeline.seconds for timeline in self.after.values())
 
     @property
     def exposed_before(self) -> float:

@@ -84,7 +84,7 @@ class _Run:
         if isinstance(node, Wait):
             self._indices.pop(node.buffer, None)
             if self._in_flight.pop(node.buffer, None) != node.slot or writes != [node.buffer]:
-                raise UnsoundSchedule(f"matches no transfer in flight")
+                raise UnsoundSchedule("matches no transfer in flight")
             self._due.discard(node.buffer)
             self._read(reads)
             return
@@ -165,7 +165,7 @@ def _check_source(start: Start) -> None:
     if isinstance(start, StartRows):
         size = (start.rows - 1) * start.row_stride + start.row_bytes
         if start.output.nbytes != start.indices.numel * start.row_bytes:
-            raise UnsoundSchedule(f"has a buffer of another size than its rows")
+            raise UnsoundSchedule("has a buffer of another size than its rows")
     if start.source.space is not Space.SLOW or not 0 <= start.offset <= start.source.nbytes - size:
         raise UnsoundSchedule(f"reads outside {start.source.name} in the slow memory")
 
