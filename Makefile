@@ -34,7 +34,7 @@ format: .venv/ready
 
 bench: .venv/ready
 	$(DEV)/pip install --quiet --editable '.[bench]'
-	for name in compiled_models tuning streaming firmware compile_time models operators code_size gemm lookup generator python_kernels; do \
+	for name in compiled_models tuning streaming scheduling firmware compile_time models operators code_size gemm lookup generator python_kernels; do \
 	    $(DEV)/python benchmarks/$$name.py || exit 1; done
 
 # It installs nothing: PYTHON must have PyTorch for CUDA. See docs/cuda-checks.md.
