@@ -40,10 +40,10 @@ struct Preference {
   u32 reduction_schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
 };
 
-// It relies on all that the preference allowed.
+// It relies on all that the preference allowed, and on the alignment that the bias then had.
 struct Algorithm {
   u64 workspace;
-  u32 alignments[4];
+  u32 alignments[4], bias_alignment;
 };
 
 struct Matrix {
@@ -223,8 +223,8 @@ void check_addresses(const Product& product, const Algorithm& algorithm) {
         "a matrix is less aligned than the preference said");
   }
   require(!(operation.epilogue & CUBLASLT_EPILOGUE_BIAS) || operation.bias, "there is no bias");
-  require_support(address_of(operation.bias) % algorithm.alignments[3] == 0,
-                  "the bias is less aligned than the preference said of D");
+  require_support(address_of(operation.bias) % algorithm.bias_alignment == 0,
+                  "the bias is less aligned than when the algorithm was chosen");
   require(c.address != d.address || c.layout == d.layout, "C is D, but its layout differs");
   for (const Matrix& input : {a, b}) {
     require(!(d.overlaps(input) && d.is_dense()), "D overlaps A or B");
@@ -315,6 +315,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
     Algorithm algorithm{std::min(allowed.workspace, kWantedWorkspace)};
     for (int i = 0; i < 4; ++i)
       algorithm.alignments[i] = std::clamp(allowed.alignments[i], 1u, kWidestAccess);
+    const u64 bias = address_of(described<Operation>(operation).bias);
+    algorithm.bias_alignment = 1 << std::countr_zero(bias | kWidestAccess);
     results[0] = {
         .workspaceSize = algorithm.workspace, .state = CUBLAS_STATUS_SUCCESS, .wavesCount = 1};
     memcpy(&results[0].algo, &algorithm, sizeof algorithm);
@@ -337,7 +339,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
                           {described<Layout>(d_layout), address_of(d)},
                           *static_cast<const float*>(alpha),
                           *static_cast<const float*>(beta)};
-    Algorithm algorithm{0, {kWidestAccess, kWidestAccess, kWidestAccess, kWidestAccess}};
+    Algorithm algorithm{0, {kWidestAccess, kWidestAccess, kWidestAccess, kWidestAccess}, 1};
     if (chosen) memcpy(&algorithm, chosen, sizeof algorithm);
     require(algorithm.alignments[0], "the algorithm did not come from the heuristic");
     require(workspace_size >= algorithm.workspace,
