@@ -1,5 +1,7 @@
 """The zoo's models on a GPU: against torch.compile with CUDA graphs, and with streamed weights."""
 
+import contextlib
+import io
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -37,7 +39,8 @@ class Exported:
 
     def built(self, stage: Stage, *settings: str) -> tuple[Program, Callable[[], float]]:
         """Gives a function that checks the program's outputs and times it, in microseconds."""
-        program = Program(self._path, "cuda", "cuda_graphs=true", *settings)
+        with contextlib.redirect_stdout(io.StringIO()):
+            program = Program(self._path, "cuda", "cuda_graphs=true", *settings)
         call = Invocation(program.methods["forward"], [x.numpy() for x in self.inputs])
 
         def microseconds(runs: int = 1 if stage.is_rehearsal else _RUNS) -> float:

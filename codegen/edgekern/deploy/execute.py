@@ -8,17 +8,14 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from edgekern.deploy import boards
 from edgekern.deploy.build import Built
+from edgekern.deploy.image import Image
 from edgekern.deploy.protocol import Invocation, Mode, Reply, decode_reply, encode_request
 from edgekern.deploy.targets import is_foreign, lacking_features, runs_here
 from edgekern.errors import Diagnostic, EdgekernError, KernelError, Location
 from edgekern.graph.target import Target
-
-if TYPE_CHECKING:
-    from edgekern.deploy.image import Image
 
 # As many timed runs as take about 0.2 s; on a board, one.
 AUTOMATIC = -1
@@ -79,7 +76,7 @@ def launcher(target: Target) -> tuple[str, ...]:
 
 
 def _check_board(built: Built, calls: Sequence[Invocation], threads: int) -> None:
-    compiled, job, image = built.compiled, built.compiled.job, _image(built)
+    compiled, job, image = built.compiled, built.compiled.job, Image(built.program)
     if threads > 1:
         raise EdgekernError(f"{job.target.name} has one core, and cannot run {threads} threads")
     weights = compiled.linked_weight_bytes
@@ -113,7 +110,7 @@ def _run(built: Built, folder: Path) -> str:
         ) from None
     if (folder / "fault").exists():
         what, address = boards.describe_fault(job.target, (folder / "fault").read_bytes())
-        function = _image(built).function_at(address) or "no known function"
+        function = Image(built.program).function_at(address) or "no known function"
         raise _failure(built, f"the firmware stopped on {what}, at {address:#x} in {function}")
     said = done.stdout.decode(errors="replace").strip()
     if "Lockup" in said:
@@ -122,13 +119,6 @@ def _run(built: Built, folder: Path) -> str:
         cause = signal.strsignal(-done.returncode) if done.returncode < 0 else done.returncode
         raise _failure(built, f"the model's program ended with: {cause}", said)
     return said
-
-
-def _image(built: Built) -> Image:
-    # Only a board needs pyelftools here, so `make gpu-check` can do without it.
-    from edgekern.deploy.image import Image
-
-    return Image(built.program)
 
 
 def _failure(built: Built, message: str, hint: str = "") -> KernelError:

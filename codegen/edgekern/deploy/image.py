@@ -8,12 +8,10 @@ from collections import Counter
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
-
+# Of a section's flags.
+_WRITTEN, _ALLOCATED, _EXECUTED = 1, 2, 4
 # The start of a 64-bit ELF file whose machine is 190, CUDA.
 _CUBIN = re.compile(rb"\x7fELF\x02.{13}\xbe\x00", re.DOTALL)
 
@@ -22,15 +20,13 @@ class Image:
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
-            sections = [
-                s for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC
-            ]
+            sections = [s for s in _elf(file).iter_sections() if s["sh_flags"] & _ALLOCATED]
         # What comes from the file, which on a board is flash; and what needs RAM.
         self.loaded_bytes: int = sum(s["sh_size"] for s in sections if s["sh_type"] != "SHT_NOBITS")
         self.written_bytes: int = sum(
             s["sh_size"]
             for s in sections
-            if s["sh_flags"] & SH_FLAGS.SHF_WRITE and not s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+            if s["sh_flags"] & _WRITTEN and not s["sh_flags"] & _EXECUTED
         )
 
     @cached_property
@@ -43,7 +39,7 @@ class Image:
     def device_symbols(self) -> list[tuple[str, int, int]]:
         """Of its machine code for GPUs. Each is there once, with its largest size on any."""
         with self._path.open("rb") as file:
-            section = ELFFile(file).get_section_by_name(".nv_fatbin")
+            section = _elf(file).get_section_by_name(".nv_fatbin")
             data = section.data() if section else b""
         cubins = (io.BytesIO(data[found.start() :]) for found in _CUBIN.finditer(data))
         by_size = sorted((each for cubin in cubins for each in _symbols(cubin)), key=itemgetter(2))
@@ -67,9 +63,16 @@ class Image:
         return found
 
 
+def _elf(file: BinaryIO) -> Any:
+    # `make gpu-check` runs models where pyelftools may be missing.
+    from elftools.elf.elffile import ELFFile
+
+    return ELFFile(file)
+
+
 def _symbols(file: BinaryIO) -> list[tuple[str, int, int]]:
-    table = ELFFile(file).get_section_by_name(".symtab")
-    found = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+    table = _elf(file).get_section_by_name(".symtab")
+    found = table.iter_symbols() if table else ()
     return [(symbol.name, symbol["st_value"], symbol["st_size"]) for symbol in found]
 
 
