@@ -119,10 +119,11 @@ def test_a_factor_that_the_loop_writes_is_not_fetched_ahead(gpu, cases):
 
 def test_remainders_and_hints_widen_only_the_accesses_that_are_contiguous(gpu, cases):
     x, i = np.arange(512, dtype=np.float32), np.arange(256)
-    arguments = x, np.array([24], np.int32), np.zeros((4, 256), np.float32), 16
+    arguments = x, np.array([24], np.int32), np.zeros((5, 256), np.float32), 16
     out = cases["remainders"].run((1,), *arguments)[2]
     wanted = [16 + np.fmod(i - 32, 16), np.where(i <= 16, (i + 2) % 16, -1), 24 + i]
-    np.testing.assert_array_equal(out, [*wanted, np.maximum(i - 1, 0)])
+    wanted += [np.maximum(i - 1, 0), np.where(i < 32, i // 2 * 4, 0) + i % 2]
+    np.testing.assert_array_equal(out, wanted)
     assert cases["remainders"].kernel.definition.count("load_global<float, 4>") == 1
 
 

@@ -51,6 +51,9 @@ class DType(Enum):
         return self.value
 
 
+HALVES = (DType.FLOAT16, DType.BFLOAT16)
+
+
 @dataclass(frozen=True, slots=True)
 class Pointer:
     element: DType

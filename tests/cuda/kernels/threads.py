@@ -73,6 +73,11 @@ def remainders(x, starts, out, n, BLOCK: tl.constexpr):
     start = tl.multiple_of(tl.load(starts), 8)
     tl.store(out + 2 * BLOCK + i, tl.load(x + start + i // n * n + i % n))
     tl.store(out + 3 * BLOCK + i, tl.load(x + (i.to(tl.uint32) - 1), mask=i > 0))
+    # Triton's tutorials tell this untruth, which does no harm along the slower axis.
+    rows = tl.arange(0, BLOCK // 2)
+    rows = tl.max_contiguous(tl.multiple_of(tl.where(rows < n, rows, 0), BLOCK // 2), BLOCK // 2)
+    pairs = tl.load(x + rows[:, None] * 4 + tl.arange(0, 2)[None, :])
+    tl.store(out + 4 * BLOCK + i, tl.ravel(pairs))
 
 
 @triton.jit

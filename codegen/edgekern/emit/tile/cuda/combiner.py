@@ -13,7 +13,7 @@ from edgekern.errors import Diagnostic, UnsupportedLanguageConstruct
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Block, Op
-from edgekern.ir.types import DType
+from edgekern.ir.types import HALVES, DType
 
 
 class Combiner:
@@ -25,12 +25,8 @@ class Combiner:
         block, self._location = op.blocks[0], op.location
         self.opcode = _plain_opcode(block)
         # 16-bit floats are rounded once, at the end.
-        self._elements = [
-            DType.FLOAT32
-            if spelling.held_type(value.type.element) == "float"
-            else value.type.element
-            for value in op.results
-        ]
+        elements = (value.type.element for value in op.results)
+        self._elements = [DType.FLOAT32 if each in HALVES else each for each in elements]
         if self.opcode:
             return
         for inner in block.walk():
@@ -71,13 +67,10 @@ class Combiner:
 
 
 def _plain_opcode(block: Block) -> Opcode | None:
-    op = block.ops[0] if len(block.ops) == 1 else None
-    if not isinstance(op, ops.Elementwise) or (op.operands, op.results) != (
-        block.params,
-        block.yields,
-    ):
-        return None
-    return op.opcode
+    match block.ops:
+        case [ops.Elementwise() as op] if (op.operands, op.results) == (block.params, block.yields):
+            return op.opcode
+    return None
 
 
 def _refuse_if_collective(context: Context, op: Op) -> None:

@@ -17,7 +17,7 @@ from edgekern.emit.tile.cuda.elements import copy_of, reader
 from edgekern.emit.tile.cuda.exchange import moved
 from edgekern.emit.tile.cuda.layouts import LANE_BITS, ONE, ZERO, Index, Layout, axis_bits, number
 from edgekern.ir import ops
-from edgekern.ir.types import DType
+from edgekern.ir.types import HALVES
 
 # Gives the lower and the higher element of the pair that an index belongs to.
 _PairReader = Callable[[Index, Code], tuple[str, str]]
@@ -51,7 +51,7 @@ def write_reduce(context: Context, op: ops.Reduce, combiner: Combiner, code: Cod
 def rounded(registers: Registers, code: Code) -> Registers:
     """For 16-bit floats that were summed as floats."""
     element = registers.element
-    if element in (DType.FLOAT16, DType.BFLOAT16):
+    if element in HALVES:
         registers.fill(lambda index, _: spelling.rounded(registers.at(index), element), code)
     return registers
 

@@ -11,7 +11,6 @@ from edgekern.emit.tile.cuda.blocks import CudaWriter
 from edgekern.emit.tile.cuda.context import Context
 from edgekern.emit.tile.cuda.interface import CudaKernel, CudaOptions
 from edgekern.emit.tile.cuda.layouts import LANE_BITS, THREAD, log2
-from edgekern.emit.tile.cuda.patterns import find_patterns
 from edgekern.emit.tile.cuda.plan import Plan
 from edgekern.emit.tile.cuda.products import Product, warpgroup_products
 from edgekern.emit.tile.cuda.promises import Promises, promised, test_of, worth_testing
@@ -106,14 +105,11 @@ class _Renderer:
 
     def variant(self, name: str, promises: Promises) -> _Variant:
         body, bits = self._body, self._thread_bits
-        patterns = find_patterns(body, promises, {})
-        text, size = self._fitting(Plan(body, patterns, bits, frozenset()), promises)
+        text, size = self._fitting(Plan(body, promises, bits, frozenset()), promises)
         if products := warpgroup_products(body, bits):
-            hopper, its_size = self._fitting(Plan(body, patterns, bits, products), promises)
-            text, size = (
-                f"#if EDGEKERN_WARPGROUPS\n{hopper}#else\n{text}#endif\n",
-                max(size, its_size),
-            )
+            hopper, its_size = self._fitting(Plan(body, promises, bits, products), promises)
+            text = f"#if EDGEKERN_WARPGROUPS\n{hopper}#else\n{text}#endif\n"
+            size = max(size, its_size)
         return _Variant(name, promises, self._kernel(name, text), size)
 
     def _fitting(self, plan: Plan, promises: Promises) -> tuple[str, int]:

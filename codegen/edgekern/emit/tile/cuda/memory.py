@@ -20,7 +20,7 @@ def address_and_mask(context: Context, op: Op, index: Index, code: Code) -> tupl
     """Addresses that are a known distance apart share one register, and differ by a constant."""
     elements, mask = Elements(context, code), mask_of(op)
     first, offsets = list(index), []
-    for place, step in enumerate(context.plan.accesses[op].steps):
+    for place, step in enumerate(context.plan.proven[op.operands[0]].steps):
         if step and abs(step) < 2**63 and index[place] != ZERO and index[place].source != THREAD:
             first[place] = ZERO
             offsets.append(f"{number([index[place]])} * {literal(step, DType.INT64)}")

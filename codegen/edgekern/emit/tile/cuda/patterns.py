@@ -6,7 +6,7 @@ one tile, and what is divided is taken not to be negative unless the kernel subt
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -14,8 +14,7 @@ from edgekern.emit.tile.cuda.layouts import axis_bits, bit_count, log2, operand_
 from edgekern.ir import ops
 from edgekern.ir.numbers import represent
 from edgekern.ir.opcodes import Opcode
-from edgekern.ir.ops import Block, Hints, Op, Value
-from edgekern.ir.passes.rewrite import carried_block
+from edgekern.ir.ops import Hints, Op, Value
 from edgekern.ir.types import DType, Pointer
 
 _LARGEST_ALIGNMENT = 1 << 30
@@ -57,88 +56,12 @@ class Pattern(NamedTuple):
 
 
 Patterns = dict[Value, Pattern]
-# The patterns of an operation's results, by those of its operands. It saves time in a search.
-Memo = dict[tuple[Op, tuple[Pattern, ...]], list[Pattern]]
 
 
-def find_patterns(body: Block, promised: Mapping[Value, Pattern], memo: Memo) -> Patterns:
-    """`promised` says what is known of some of the kernel's parameters."""
-    patterns: Patterns = {}
-    _learn(patterns, ((param, promised.get(param, Pattern())) for param in body.params))
-    _visit(body, patterns, memo)
-    return patterns
-
-
-def _visit(block: Block, patterns: Patterns, memo: Memo) -> None:
-    for op in block.ops:
-        operands = [patterns[value] for value in op.operands]
-        if isinstance(op, ops.For | ops.While):
-            found = _loop(op, operands, patterns, memo)
-        elif isinstance(op, ops.If):
-            for branch in op.blocks:
-                _visit(branch, patterns, memo)
-            pairs = zip(*(branch.yields for branch in op.blocks), strict=True)
-            found = [_either(patterns[a], patterns[b]) for a, b in pairs]
-        else:
-            for combiner in op.blocks:
-                patterns.update(dict.fromkeys(combiner.params, Pattern()))
-                _visit(combiner, patterns, memo)
-            key = op, tuple(operands)
-            found = memo.get(key) or [_result(op, value, operands) for value in op.results]
-            memo[key] = found
-        _learn(patterns, zip(op.results, found, strict=True))
-
-
-def _learn(patterns: Patterns, found: Iterable[tuple[Value, Pattern]]) -> None:
-    for value, pattern in found:
-        patterns[value] = pattern
-        if value.hints and _is_whole(value) and pattern.constant is None:
-            patterns[value] = _hinted(value, value.hints, pattern)
-
-
-def _hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
-    shape, element = value.type.shape, value.type.element
-    unit = element.element.itemsize if isinstance(element, Pointer) else 1
-    steps, axes = list(pattern.steps), [axis_bits(shape, axis) for axis in range(len(shape))]
-    for lengths, step in ((hints.max_contiguous, unit), (hints.max_constancy, 0)):
-        for bits, length in zip(axes, lengths, strict=False):
-            for power, bit in enumerate(bits[: log2(_alignment(length))]):
-                steps[bit] = step << power if steps[bit] is None else steps[bit]
-    if tuple(steps) != pattern.steps:
-        pattern = Pattern(tuple(steps))
-    runs = [_rising(pattern, bits, unit) for bits in axes]
-    pairs = zip(runs or [[]], hints.multiple_of, strict=False)
-    run, multiple = max(pairs, key=lambda pair: (len(pair[0]), pair[1]), default=([], 1))
-    starts = pattern.keeping([*run, *_still([pattern])])
-    is_news = _alignment(multiple) > starts.alignment
-    return starts._replace(alignment=_alignment(multiple)) if is_news else pattern
-
-
-def _rising(pattern: Pattern, axis: range, unit: int) -> list[int]:
-    return list(takewhile(lambda bit: pattern.steps[bit] == unit << bit - axis.start, axis))
-
-
-def _loop(
-    op: ops.For | ops.While, operands: list[Pattern], patterns: Patterns, memo: Memo
-) -> list[Pattern]:
-    body, skipped = carried_block(op)
-    if skipped:
-        _learn(patterns, [(body.params[0], _sum(operands[0], operands[2]))])
-    carried = operands[skipped:]
-    while True:
-        for block in op.blocks:
-            _learn(patterns, zip(block.params[::-1], carried[::-1], strict=False))
-            _visit(block, patterns, memo)
-        wider = [_either(old, patterns[new]) for old, new in zip(carried, body.yields, strict=True)]
-        if wider == carried:
-            return carried
-        carried = wider
-
-
-def _result(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
+def result_pattern(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
     size = bit_count(result)
     match op:
-        case ops.Constant() if _is_whole(result):
+        case ops.Constant() if is_whole(result):
             return Pattern.known(int(op.value))
         case ops.Arange():
             steps = tuple(1 << bit for bit in range(size))
@@ -153,7 +76,7 @@ def _result(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
     return Pattern((None,) * size)
 
 
-def _is_whole(value: Value) -> bool:
+def is_whole(value: Value) -> bool:
     """Whether it is an address or an integer that is wide enough to be an offset."""
     element = value.type.element
     return isinstance(element, Pointer) or (element.is_integer and element.bits >= 32)
@@ -161,15 +84,15 @@ def _is_whole(value: Value) -> bool:
 
 def _elementwise(op: ops.Elementwise, operands: list[Pattern]) -> Pattern:
     element, a, b = op.result.type.element, operands[0], operands[-1]
-    if op.opcode is Opcode.SELECT and _is_whole(op.result):
-        return _either(operands[1], b).keeping(_still([a]))
-    if not all(map(_is_whole, op.operands)):
+    if op.opcode is Opcode.SELECT and is_whole(op.result):
+        return either(operands[1], b).keeping(_still([a]))
+    if not all(map(is_whole, op.operands)):
         return _unknown(operands)
     if op.opcode in (Opcode.LT, Opcode.GE):
         return _same_in_runs(a, b)
     if op.opcode in (Opcode.GT, Opcode.LE):
         return _same_in_runs(b, a)
-    if not _is_whole(op.result):
+    if not is_whole(op.result):
         return _unknown(operands)
     if isinstance(element, DType) and (folded := _folded(op.opcode, a, b)) is not None:
         return Pattern.known(int(represent(folded, element)), len(a.steps))
@@ -179,7 +102,7 @@ def _elementwise(op: ops.Elementwise, operands: list[Pattern]) -> Pattern:
         b = b.keeping([*_runs(b, Pattern.known(0))[1], *_still([b])])
         a = b if op.opcode is Opcode.CAST else a
     if isinstance(element, Pointer) and op.opcode is Opcode.ADD_POINTER:
-        return _sum(a, b.scaled(element.element.itemsize))
+        return sum_of(a, b.scaled(element.element.itemsize))
     return _arithmetic(op.opcode, a, b)
 
 
@@ -196,9 +119,9 @@ def _arithmetic(opcode: Opcode, a: Pattern, b: Pattern) -> Pattern:
         case Opcode.CAST:
             return a
         case Opcode.ADD:
-            return _sum(a, b)
+            return sum_of(a, b)
         case Opcode.SUB:
-            return _sum(a, b.scaled(-1))
+            return sum_of(a, b.scaled(-1))
         case Opcode.NEG:
             return a.scaled(-1)
         case Opcode.MUL if b.constant is not None:
@@ -237,7 +160,7 @@ def _unknown(operands: Sequence[Pattern]) -> Pattern:
     return Pattern(_flat(_still(operands), len(operands[0].steps)), may_be_negative=negative)
 
 
-def _sum(a: Pattern, b: Pattern) -> Pattern:
+def sum_of(a: Pattern, b: Pattern) -> Pattern:
     pairs = list(zip(a.steps, b.steps, strict=True))
     steps = tuple(None if x is None or y is None else x + y for x, y in pairs)
     known = [bit for bit, step in enumerate(steps) if step is not None]
@@ -245,7 +168,7 @@ def _sum(a: Pattern, b: Pattern) -> Pattern:
     return Pattern(steps, alignment, None, a.may_be_negative or b.may_be_negative)
 
 
-def _either(a: Pattern, b: Pattern) -> Pattern:
+def either(a: Pattern, b: Pattern) -> Pattern:
     if a == b:
         return a
     agreed = [bit for bit, step in enumerate(a.steps) if step == b.steps[bit]]
@@ -268,3 +191,25 @@ def _same_in_runs(rising: Pattern, limit: Pattern) -> Pattern:
     """Of `rising < limit`, and of `rising // limit`."""
     still = {*_runs(rising, limit)[1], *_still([rising])}.intersection(_still([limit]))
     return Pattern(_flat(still, len(rising.steps)))
+
+
+def hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
+    shape, element = value.type.shape, value.type.element
+    unit = element.element.itemsize if isinstance(element, Pointer) else 1
+    steps, axes = list(pattern.steps), [axis_bits(shape, axis) for axis in range(len(shape))]
+    for lengths, step in ((hints.max_contiguous, unit), (hints.max_constancy, 0)):
+        for bits, length in zip(axes, lengths, strict=False):
+            for power, bit in enumerate(bits[: log2(_alignment(length))]):
+                steps[bit] = step << power if steps[bit] is None else steps[bit]
+    if tuple(steps) != pattern.steps:
+        pattern = Pattern(tuple(steps))
+    runs = [_rising(pattern, bits, unit) for bits in axes]
+    pairs = zip(runs or [[]], hints.multiple_of, strict=False)
+    run, multiple = max(pairs, key=lambda pair: (len(pair[0]), pair[1]), default=([], 1))
+    starts = pattern.keeping([*run, *_still([pattern])])
+    is_news = _alignment(multiple) > starts.alignment
+    return starts._replace(alignment=_alignment(multiple)) if is_news else pattern
+
+
+def _rising(pattern: Pattern, axis: range, unit: int) -> list[int]:
+    return list(takewhile(lambda bit: pattern.steps[bit] == unit << bit - axis.start, axis))

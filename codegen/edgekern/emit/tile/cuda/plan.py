@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from itertools import pairwise
 
+from edgekern.emit.tile.cuda.analysis import Analysis
 from edgekern.emit.tile.cuda.coalescing import Coalescing
 from edgekern.emit.tile.cuda.homes import assigned_values, choose_homes, portable_tiles
 from edgekern.emit.tile.cuda.layouts import Layout, bit_count, operand_places
-from edgekern.emit.tile.cuda.patterns import Patterns
 from edgekern.emit.tile.cuda.products import (
     Factor,
     Product,
@@ -21,6 +21,7 @@ from edgekern.emit.tile.cuda.products import (
     product_layouts,
     staged_factor,
 )
+from edgekern.emit.tile.cuda.promises import Promises
 from edgekern.ir import ops
 from edgekern.ir.opcodes import Opcode
 from edgekern.ir.ops import Block, Op, Value
@@ -41,13 +42,17 @@ _COSTLY = (Opcode.DIV, Opcode.REM)
 
 class Plan:
     def __init__(
-        self, body: Block, patterns: Patterns, thread_bits: int, by_warpgroups: Set[Op]
+        self, body: Block, promises: Promises, thread_bits: int, by_warpgroups: Set[Op]
     ) -> None:
         self.by_warpgroups = by_warpgroups
         self.thread_bits = thread_bits
         self.defined_by = definitions(body)
         self.uses = use_counts(body)
         self.portable = portable_tiles(body)
+        # Kernels that clamp their rows often hint that those still rise. So, as in Triton, a hint
+        # only widens an access, and no address is derived from one.
+        self.proven = Analysis(body, heeds_hints=False).patterns(promises)
+        patterns = Analysis(body).patterns(promises)
         accesses = (op for op in body.walk() if isinstance(op, ACCESSES))
         self.accesses: dict[Op, Coalescing] = {op: Coalescing.of(op, patterns) for op in accesses}
         pairs = (pair for block in blocks_of(body) for pair in pairwise(block.ops))

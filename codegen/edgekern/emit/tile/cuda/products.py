@@ -15,7 +15,7 @@ from edgekern.emit.tile.cuda.layouts import (
 )
 from edgekern.ir import ops
 from edgekern.ir.ops import Block, Op, Value
-from edgekern.ir.types import DType
+from edgekern.ir.types import HALVES
 
 # A warp's tensor cores take blocks of 16 by 16.
 BLOCK_BITS = 4
@@ -40,7 +40,7 @@ class Product:
     def of(dot: Op) -> Product:
         a, shape = dot.operands[0].type, dot.result.type.shape
         n, m, k = axis_bits(shape, -1), axis_bits(shape, -2), axis_bits(a.shape, -1)
-        is_half = a.element in (DType.FLOAT16, DType.BFLOAT16)
+        is_half = a.element in HALVES
         is_large = min(map(len, (n, m, k))) >= BLOCK_BITS
         return Product(n, m, range(m.stop, bit_count(dot.result)), len(k), is_half and is_large)
 

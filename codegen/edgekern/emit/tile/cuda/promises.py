@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from edgekern.emit.tile.cuda.analysis import Analysis
 from edgekern.emit.tile.cuda.coalescing import WIDEST_ACCESS, Coalescing
 from edgekern.emit.tile.cuda.interface import Facts
-from edgekern.emit.tile.cuda.patterns import Memo, Pattern, find_patterns
+from edgekern.emit.tile.cuda.patterns import Pattern
 from edgekern.ir.ops import Block, Value
 from edgekern.ir.passes.rewrite import ACCESSES, element_of
 from edgekern.ir.types import Pointer
@@ -17,7 +18,7 @@ _ONE = Pattern.known(1)
 def promised(body: Block, facts: Facts) -> Promises:
     aligned = {body.params[i]: Pattern(alignment=16) for i in facts.multiples_of_16}
     promises = aligned | {body.params[i]: _ONE for i in facts.ones}
-    return {param: promise for param, promise in promises.items() if _is_whole(param)}
+    return {param: promise for param, promise in promises.items() if _can_be_tested(param)}
 
 
 def worth_testing(body: Block) -> Promises:
@@ -26,15 +27,15 @@ def worth_testing(body: Block) -> Promises:
     Of the strides that could be 1, the last parameter is chosen: strides come in the axes' order.
     """
     accesses = [op for op in body.walk() if isinstance(op, ACCESSES)]
-    memo: Memo = {}
+    analysis = Analysis(body)
 
     def width(promises: Promises) -> int:
-        patterns = find_patterns(body, promises, memo)
+        patterns = analysis.patterns(promises)
         return sum(len(Coalescing.of(op, patterns).vector) for op in accesses)
 
-    promises = {p: Pattern(alignment=WIDEST_ACCESS) for p in body.params if _is_whole(p)}
+    promises = {p: Pattern(alignment=WIDEST_ACCESS) for p in body.params if _can_be_tested(p)}
     integers = [p for p in promises if not isinstance(p.type.element, Pointer)]
-    best, patterns = width(promises), find_patterns(body, promises, memo)
+    best, patterns = width(promises), analysis.patterns(promises)
     tiles = (op for op in accesses if op.operands[0].type.shape)
     lacks_run = any(element_of(op).itemsize not in patterns[op.operands[0]].steps for op in tiles)
     for param in reversed(integers) if lacks_run else ():
@@ -59,5 +60,5 @@ def test_of(promise: Pattern, argument: str) -> str:
     return f"{argument} == 1" if promise == _ONE else f"{argument} % {promise.alignment} == 0"
 
 
-def _is_whole(param: Value) -> bool:
+def _can_be_tested(param: Value) -> bool:
     return isinstance(param.type.element, Pointer) or param.type.element.is_integer
