@@ -61,9 +61,9 @@ class Transfers {
         return holds({EDGEKERN_INVALID_ARGUMENT, kIndexOutOfRange, -1, 0});
       }
     }
+    const bool is_dense = rows.bytes == rows.stride;
     for (size_t first = 0, end = 1; first < count; first = end++) {
-      while (rows.bytes == rows.stride && end < count && indices[end] - 1 == indices[end - 1])
-        ++end;
+      while (is_dense && end < count && indices[end] - 1 == indices[end - 1]) ++end;
       const uint64_t offset = rows.offset + static_cast<uint64_t>(indices[first]) * rows.stride;
       char* const place = static_cast<char*>(to) + first * rows.bytes;
       if (!start(slot, place, offset, (end - first) * rows.bytes)) return false;
