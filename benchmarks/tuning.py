@@ -40,6 +40,9 @@ def tune(stem: Path, target: str, settings: list[str], kept: Path) -> dict:
 
 def measure(sides: list[Edgekern], threads: int, seconds: float) -> np.ndarray:
     """Milliseconds, as [side, round]. A board's count is exact, and needs one round."""
+    if sides[0].built.program == sides[1].built.program:
+        # Tuning kept the defaults, so any difference would be noise.
+        return np.full((2, 1), sides[0].time(threads, 5))
     if sides[0].built.compiled.job.target.board:
         return np.array([[side.time(1, 1)] for side in sides])
     runs = max(2, int(TURN_MS / sides[0].time(threads, 2)))

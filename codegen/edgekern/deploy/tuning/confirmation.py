@@ -21,6 +21,8 @@ _PRECISION = 0.04
 
 @dataclass(frozen=True)
 class Outcome:
+    """Its times are those of the least disturbed round."""
+
     answers: Answers
     # Observed, with those answers, and the nanoseconds of each of its steps.
     built: Built
@@ -33,7 +35,7 @@ class Outcome:
 def untuned_outcome(bench: Bench) -> Outcome:
     (steps,) = bench.race([bench.untuned], Mode.PROFILE)
     (whole,) = bench.race([bench.plain], Mode.PLAIN)
-    return Outcome({}, bench.untuned, np.median(steps, axis=0), float(np.median(whole)), 1.0)
+    return Outcome({}, bench.untuned, steps.min(axis=0), float(whole.min()), 1.0)
 
 
 def confirmed(bench: Bench, search: Search, start: Search) -> Outcome | None:
@@ -62,8 +64,7 @@ def confirmed(bench: Bench, search: Search, start: Search) -> Outcome | None:
         before, ratio = steps[0].sum(axis=1), _whole_ratio(steps)
     if not ratio.wins():
         return None
-    untuned = float(np.median(before))
-    return Outcome(answers, built, np.median(steps[-1], axis=0), untuned, ratio.median)
+    return Outcome(answers, built, steps[-1].min(axis=0), float(before.min()), ratio.median)
 
 
 def _race(bench: Bench, sides: list[Built], mode: Mode = Mode.PLAIN) -> list[Array]:
