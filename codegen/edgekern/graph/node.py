@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 from edgekern.graph.values import Number, Tensor, Value, dense_strides
@@ -67,11 +67,15 @@ class Node:
 
     def settings(self) -> dict[str, Any]:
         """The subclass's own fields."""
-        return {name: getattr(self, name) for name in _own_fields(type(self))}
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in _own_fields(kind)}
 
     def reads(self) -> list[Value]:
         """Each value once."""
-        return list(dict.fromkeys(values_in(self.settings())))
+        found: list[Value] = []
+        kind: type = type(self)
+        _collect(_getter(_own_fields(kind))(self), found, set())
+        return list(dict.fromkeys(found))
 
     def replace_reads(self, substitute: Callable[[Value], Value]) -> None:
         vars(self).update(with_values(self.settings(), substitute))
@@ -123,9 +127,9 @@ def _collect(items: Iterable[Any], found: list[Value], seen: set[int]) -> None:
         kind: type = type(item)
         if kind is Tensor or kind is Number:
             found.append(item)
-        elif _has_parts(kind) and id(item) not in seen:
+        elif (parts := _parts_of(kind)) and id(item) not in seen:
             seen.add(id(item))
-            _collect(_parts(item), found, seen)
+            _collect(parts(item), found, seen)
 
 
 def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
@@ -136,10 +140,10 @@ def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
         kind: type = type(item)
         if kind is Tensor or kind is Number:
             return substitute(item)
-        if not _has_parts(kind):
+        if not (parts := _parts_of(kind)):
             return item
         if id(item) not in copies:
-            old = _parts(item)
+            old = list(parts(item))
             new = [copy(part) for part in old]
             copies[id(item)] = item if all(map(is_, old, new)) else _rebuilt(item, new)
         return copies[id(item)]
@@ -149,28 +153,31 @@ def with_values(held: T, substitute: Callable[[Value], Value]) -> T:
 
 
 @cache
-def _has_parts(kind: type) -> bool:
-    return issubclass(kind, tuple | list | dict) or bool(_record_fields(kind))
-
-
-def _parts(item: Any) -> list[Any]:
-    if isinstance(item, (tuple, list)):
-        return list(item)
-    if isinstance(item, dict):
-        return list(item.values())
-    return [getattr(item, name) for name in _record_fields(type(item))]
-
-
-@cache
-def _own_fields(kind: type[Node]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name not in _NOT_READ]
+def _parts_of(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+    """What gives the parts of such an item. None if it can hold no value."""
+    names = _record_fields(kind)
+    if issubclass(kind, tuple | list):
+        return iter
+    if issubclass(kind, dict):
+        return dict.values
+    return _getter(names) if names else None
 
 
 @cache
-def _record_fields(kind: type) -> list[str]:
+def _getter(names: tuple[str, ...]) -> Callable[[Any], Iterable[Any]]:
+    return attrgetter(*names) if len(names) > 1 else lambda item: [getattr(item, n) for n in names]
+
+
+@cache
+def _own_fields(kind: type[Node]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.name not in _NOT_READ)
+
+
+@cache
+def _record_fields(kind: type) -> tuple[str, ...]:
     """Records of other layers, such as a kernel's declaration, hold no values."""
     is_ours = kind.__module__.startswith("edgekern.graph.") and is_dataclass(kind)
-    return [f.name for f in fields(kind) if f.type not in _PLAIN] if is_ours else []
+    return tuple(f.name for f in fields(kind) if f.type not in _PLAIN) if is_ours else ()
 
 
 def _rebuilt(item: Any, parts: list[Any]) -> Any:
@@ -178,4 +185,5 @@ def _rebuilt(item: Any, parts: list[Any]) -> Any:
         return type(item)(parts)
     if isinstance(item, dict):
         return dict(zip(item, parts, strict=True))
-    return replace(item, **dict(zip(_record_fields(type(item)), parts, strict=True)))
+    kind: type = type(item)
+    return replace(item, **dict(zip(_record_fields(kind), parts, strict=True)))

@@ -23,7 +23,7 @@ from edgekern.graph.view import View
 from edgekern.graph.windowed.chain import Chain
 from edgekern.graph.windowed.nodes import Convolution, Windowed
 
-_FREE = (Start, Wait, View, Prim, Resize)
+_FREE = frozenset({Start, StartRows, Wait, View, Prim, Resize})
 # Library products: the arguments whose last size is the depth of a sum.
 _LEFT_OPERANDS = {"mm": "self", "bmm": "self", "addmm": "mat1", "linear": "input"}
 
@@ -84,7 +84,7 @@ class Estimates:
         self._measured = measured if options.stream_estimates == "measured" else {}
         for node in whole.nodes() if self._measured else ():
             seconds = self._measured.get(step_key(node))
-            if seconds is not None and node.origins and not isinstance(node, _FREE):
+            if seconds is not None and node.origins and type(node) not in _FREE:
                 self._corrections[node.origins] = seconds / self._modelled(node)
 
     @property
@@ -93,7 +93,7 @@ class Estimates:
 
     def step(self, node: Node) -> float:
         """The seconds for which it keeps the processor busy."""
-        if isinstance(node, _FREE) or not node.outputs:
+        if type(node) in _FREE or not node.outputs:
             return 0.0
         if (output := node.outputs[0]) not in self._known:
             seconds = self._measured.get(step_key(node)) if self._measured else None

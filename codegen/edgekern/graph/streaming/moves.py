@@ -110,19 +110,20 @@ class Mover:
         def stopped(stop: Stop, obstacle: Node | None = None) -> Move:
             return Move(is_hoist, transfer.start.node, passed, taken, stop, obstacle)
 
-        if is_hoist and (run := self._clear_run(transfer)) and not self._trade(run, group.steps):
-            passed = len(run)
         while not (policy.uses_estimates and self._has_enough(transfer)):
+            if is_hoist and not passed and len(group.steps) == 1:
+                run = self._clear_run(transfer)
+                if run and not self._trade(run, group.steps):
+                    passed = len(run)
+                    continue
             position = group.steps[0].position - 1 if is_hoist else group.steps[-1].position + 1
             if not 0 <= position < len(self._steps):
                 return stopped(Stop.DEPENDENCY if tie else Stop.EDGE, tie)
             other = self._steps[position]
             if group.is_tied_to(other):
                 tie, dependencies = tie or other.node, dependencies + 1
-                is_fixed = other.node.has_effects or (
-                    other.transfer and not policy.groups_transfers
-                )
-                if is_fixed or dependencies > _MOST_DEPENDENCIES:
+                is_barred = other.transfer and not policy.groups_transfers
+                if is_barred or other.node.has_effects or dependencies > _MOST_DEPENDENCIES:
                     return stopped(Stop.DEPENDENCY, tie)
             else:
                 is_peer = other.transfer and other.is_start == is_hoist
@@ -148,14 +149,16 @@ class Mover:
         limit = self._limits[ledger] - ledger.taken_by(start)
         queued, count = 0.0, transfer.ahead + 1
         while first and ledger.live_at(steps[first - 1]) <= limit:
-            other, gained = steps[first - 1], start.begins - steps[first].begins
+            other = steps[first - 1]
             if other.is_start or not start.reads.isdisjoint(other.writes):
                 break
-            if count == MOST_TRANSFERS or (checks and self._has_enough(transfer, gained, queued)):
-                break
+            first -= 1
             if other.transfer:
                 queued, count = queued + other.transfer.seconds, count + 1
-            first -= 1
+                if count == MOST_TRANSFERS:
+                    break
+            elif checks and self._has_enough(transfer, start.begins - other.begins, queued):
+                break
         return steps[first:stop]
 
     def _has_enough(self, transfer: Transfer, overlap: float = 0.0, queued: float = 0.0) -> bool:

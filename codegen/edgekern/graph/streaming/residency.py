@@ -88,7 +88,7 @@ def _spread(weights: Sequence[Weight], wanted: int, end: float, lead: int) -> li
     def picked(rate: float) -> tuple[list[Weight], int]:
         chosen, size = [], 0
         for weight in reversed(weights):
-            if size < min(wanted, lead + rate * (end - weight.due)):
+            if size < wanted and size < lead + rate * (end - weight.due):
                 chosen.append(weight)
                 size += weight.size
         return chosen, size

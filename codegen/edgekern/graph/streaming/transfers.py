@@ -24,7 +24,7 @@ def with_transfers(model: Model, demand: Demand, streamed: Collection[Weight]) -
     def nodes(graph: Graph) -> Iterator[Node]:
         loader = _Loader(sources)
         for node in graph.nodes:
-            is_resident = not any(weight in twins for weight in demand.steps.get(node, ()))
+            is_resident = twins.keys().isdisjoint(demand.steps.get(node, ()))
             yield from [node] if is_resident else loader.steps_for(node)
 
     methods = [
