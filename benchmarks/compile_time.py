@@ -17,7 +17,8 @@ from pathlib import Path
 from edgekern._config import read_options
 from edgekern._report import Report
 from edgekern.deploy.build import build_model
-from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.compiler import compile_model
+from edgekern.deploy.job import Job
 from edgekern.deploy.targets import find_target
 from machine import cpu_name
 

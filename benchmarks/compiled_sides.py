@@ -16,8 +16,9 @@ import onnxruntime
 from edgekern._config import read_options
 from edgekern._report import Report
 from edgekern.deploy.build import build_model
-from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import execute
+from edgekern.deploy.job import Job
 from edgekern.deploy.protocol import Invocation
 from edgekern.graph.target import Target
 from support.executorch import ExecuTorch

@@ -16,8 +16,9 @@ import numpy as np
 from edgekern._config import read_options
 from edgekern._report import Report
 from edgekern.deploy.build import Built, build_model
-from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import execute
+from edgekern.deploy.job import Job
 from edgekern.deploy.protocol import Invocation, Reply
 from edgekern.deploy.targets import find_target
 from machine import cpu_name

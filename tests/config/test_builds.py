@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from edgekern.cli import run_anew
 from support.programs import call, tensor, write_program
 from support.tools import ROOT, cmake_configure, edgekern, run, write
 
@@ -63,6 +64,32 @@ def test_a_program_follows_the_contents_of_all_that_it_is_built_from(tmp_path, c
         file.write(b"damage")
     assert result()[:2] == (2, False)
     assert "is damaged" in caplog.text
+
+
+def test_a_warm_run_skips_the_compiler_only_while_nothing_has_changed(tmp_path, monkeypatch):
+    compilations, real = [], run_anew.compile_model
+    monkeypatch.setattr(run_anew, "compile_model", lambda *a: compilations.append(a) or real(*a))
+    model, x = one_call(tmp_path / "m.pte", "aten::neg.out"), np.full((2, 3), 2, np.float32)
+    np.savez(tmp_path / "i.npz", x)
+    flags = ("--target=generic", "--repeat=1", "--json", f"--inputs={tmp_path}/i.npz")
+    flags += (f"--outputs={tmp_path}/o.npz", "--set=job_id=a", f"--set=profile_dir={tmp_path}")
+
+    def result(*more):
+        compilations.clear()
+        done = edgekern("run", model, *flags, *more)
+        sizes = {k: v for k, v in json.loads(done.stdout).items() if k.endswith("t_bytes")}
+        said = [line for line in done.stderr.splitlines() if "warning" in line]
+        return len(compilations), np.load(tmp_path / "o.npz")["arr_0"].max(), sizes, said
+
+    count, value, sizes, warnings = result()
+    assert (count, value) == (1, -2)
+    assert "no such profile" in warnings[0]
+    assert result() == (0, -2, sizes, warnings)
+    assert result("--threads=2")[:2] == (1, -2)
+    write(tmp_path / "a.json", "damaged")
+    assert result()[0] == 1
+    one_call(model, "aten::abs.out")
+    assert result()[:2] == (1, 2)
 
 
 def test_two_checkouts_generate_the_same_bytes(tmp_path):

@@ -91,7 +91,7 @@ def test_at_the_limit_the_general_form_is_used_and_the_cause_is_logged_once(caus
 def test_a_limit_can_be_an_error(causes):
     with edgekern.config.patch(accumulated_recompile_limit=1, fail_on_recompile_limit_hit=True):
         causes((4, 2))
-        with pytest.raises(RecompileLimitExceeded, match="accumulated.*'SHIFT' went from 0 to 1"):
+        with pytest.raises(RecompileLimitExceeded, match=r"accumulated.*'SHIFT' went from 0 to 1"):
             causes((4, 2), SHIFT=1)
         assert causes((4, 2)) == []
 

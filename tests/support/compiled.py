@@ -7,8 +7,9 @@ from edgekern._config import read_options
 from edgekern._report import Report
 from edgekern.deploy.build import build_model
 from edgekern.deploy.card import for_this_card
-from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import execute
+from edgekern.deploy.job import Job
 from edgekern.deploy.protocol import Invocation
 from edgekern.deploy.targets import find_target, runs_here
 from edgekern.graph.values import NUMPY_DTYPES

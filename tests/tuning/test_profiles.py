@@ -9,7 +9,8 @@ import pytest
 
 from edgekern._config import read_options
 from edgekern._report import Report
-from edgekern.deploy.compiler import Job, compile_model
+from edgekern.deploy.compiler import compile_model
+from edgekern.deploy.job import Job
 from edgekern.deploy.targets import find_target
 from edgekern.profiles.file_format import from_bytes, to_text
 from edgekern.profiles.records import KernelRecord, ModelRecord

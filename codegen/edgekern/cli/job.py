@@ -7,7 +7,7 @@ import argparse
 from edgekern._config import current
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
-from edgekern.deploy.compiler import Job, default_name
+from edgekern.deploy.job import Job, default_name
 from edgekern.deploy.targets import find_target
 from edgekern.errors import Diagnostic, EdgekernError, Location
 from edgekern.graph.graph import Method, Model

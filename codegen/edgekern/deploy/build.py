@@ -15,20 +15,20 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from edgekern._files import write_changed
 from edgekern._resources import DATA_DIR
 from edgekern.deploy.compiler import Compiled
-from edgekern.deploy.toolchains import Toolchain, find_tool, find_toolchain
+from edgekern.deploy.toolchains import Toolchain, cuda_identity, find_tool, find_toolchain
 from edgekern.deploy.user_sources import contents_digest, source_path, take_included
 from edgekern.errors import CppCompileError, CUDACompileError
-from edgekern.toolchain.cache import Cache, Entry, digest
+from edgekern.toolchain.cache import Cache, Entry, digest, tree_digest
 from edgekern.toolchain.cuda import Toolkit
 
 _LOG = logging.getLogger("edgekern.cache")
 _RUNNER = Path(__file__).with_name("runner")
+_OWN_SOURCES = (DATA_DIR / "runtime", DATA_DIR / "kernels", DATA_DIR / "cmake", _RUNNER)
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,6 @@ class Built:
     @property
     def program(self) -> Path:
         return self.entry.folder / "runner"
-
-    @property
-    def weights_file(self) -> Path:
-        """Of a model with a memory budget."""
-        return self.entry.folder / "weights.bin"
 
     @property
     def was_cached(self) -> bool:
@@ -88,13 +83,11 @@ def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
 
 def _key(compiled: Compiled, toolchain: Toolchain, sources: list[str]) -> str:
     """It does not depend on where edgekern is installed."""
-    contents = hashlib.sha256(_own_sources_digest())
+    contents = hashlib.sha256(tree_digest(*_OWN_SOURCES).encode())
     for path, text in compiled.files.items():
         contents.update(f"{path}\0{len(text)}\0".encode())
         contents.update(text.encode() if isinstance(text, str) else text)
-    options = tuple(option.replace(str(DATA_DIR), "") for option in toolchain.options)
-    options += (_cuda_identity(toolchain.cuda),) if toolchain.cuda else ()
-    return digest(toolchain.identity, toolchain.flags, options, contents.hexdigest(), *sources)
+    return digest(toolchain.key, contents.hexdigest(), *sources)
 
 
 def _forget_other_models(tree: Path, name: str) -> None:
@@ -132,27 +125,14 @@ def _build(
     return folder / "runner"
 
 
-def _cuda_identity(toolkit: Toolkit) -> str:
-    """A program has the folders of NVIDIA's libraries in it."""
-    variables = [os.environ.get(name, "") for name in ("CUDAFLAGS", "CUDAHOSTCXX")]
-    return digest(toolkit.identity, toolkit.command, sys.prefix, *variables)
-
-
 def _forget_other_toolkits(tree: Path, toolkit: Toolkit) -> None:
     """CMake keeps what it first learnt of nvcc. The library's objects lie elsewhere, and stay."""
-    note, identity = tree / "toolkit", _cuda_identity(toolkit)
+    note, identity = tree / "toolkit", cuda_identity(toolkit)
     if note.exists() and note.read_text() != identity:
         (tree / "CMakeCache.txt").unlink(missing_ok=True)
         for folder in ("CMakeFiles", "models"):
             shutil.rmtree(tree / folder, ignore_errors=True)
     note.write_text(identity)
-
-
-@cache
-def _own_sources_digest() -> bytes:
-    folders = (*(DATA_DIR / name for name in ("runtime", "kernels", "cmake")), _RUNNER)
-    paths = sorted(p for folder in folders for p in folder.rglob("*.*") if p.suffix != ".pyc")
-    return hashlib.sha256(b"\0".join(p.read_bytes() for p in paths if p.is_file())).digest()
 
 
 def _run(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,8 +18,7 @@ from edgekern.deploy import cuda, library
 from edgekern.deploy.boards import require_room
 from edgekern.deploy.budget import within_budget
 from edgekern.deploy.guidance import Guidance, read_guidance
-from edgekern.deploy.subject import subject_of
-from edgekern.emit import names
+from edgekern.deploy.job import Job
 from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
 from edgekern.emit.model.functions import Function
@@ -43,35 +41,10 @@ from edgekern.graph.target import Target
 from edgekern.graph.values import Space, Tensor
 from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
-from edgekern.profiles.records import Subject
 from edgekern.program import read_data
 from edgekern.resolve.routes import Routes, merge_libraries
 
 ALL_PASSES = "all"
-
-# A model's name is a CMake target's too. CMake, or the project that `run` builds, has these.
-_TAKEN_TARGETS = frozenset({"all", "clean", "help", "install", "runner", "harness"})
-
-
-@dataclass(frozen=True)
-class Job:
-    model: str
-    name: str
-    target: Target
-    options: Options
-    # Operator YAML. `builtin` comes last, unless it is among them.
-    libraries: tuple[str, ...] = ()
-    # C++ files with the libraries' kernels. Only a build needs them.
-    sources: tuple[str, ...] = ()
-    data_files: tuple[str, ...] = ()
-    # Whether the code tells the runner of each step, and shows it each tensor.
-    is_observed: bool = False
-    # For tuning: what stands in for the profile, and the functions of the untuned model.
-    guidance: Guidance | None = None
-    earlier_functions: tuple[Function, ...] = ()
-
-    def subject(self) -> Subject:
-        return subject_of(self.model, self.data_files, self.libraries, self.target, self.options)
 
 
 @dataclass(frozen=True)
@@ -105,13 +78,6 @@ class Compiled:
     def linked_weight_bytes(self) -> int:
         """Of the weights in the program that `run` builds."""
         return 0 if self.job.target.is_streamed else self.weight_bytes
-
-
-def default_name(model: str) -> str:
-    name = re.sub(r"[\W_]+", "_", Path(model).stem, flags=re.ASCII).strip("_")[:64]
-    is_taken = name in _TAKEN_TARGETS or name.partition("_")[0] == "edgekern"
-    is_usable = name[:1].isalpha() and names.is_usable_globally(name) and not is_taken
-    return name if is_usable else f"model_{name}".strip("_")
 
 
 def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:

@@ -16,6 +16,7 @@ from edgekern._resources import DATA_DIR
 from edgekern.deploy.targets import HOST, find_target, is_foreign
 from edgekern.errors import Diagnostic, EdgekernError, InvalidCxxCompiler
 from edgekern.graph.target import Target
+from edgekern.toolchain.cache import digest
 from edgekern.toolchain.compiler import find_compiler, identify
 from edgekern.toolchain.cuda import Toolkit, find_toolkit
 
@@ -29,6 +30,13 @@ class Toolchain:
     identity: str
     # For a GPU. Its models share a build tree with the host's, and so the library.
     cuda: Toolkit | None = None
+
+    @property
+    def key(self) -> str:
+        """For the cache. It does not depend on where edgekern is installed."""
+        options = tuple(option.replace(str(DATA_DIR), "") for option in self.options)
+        cuda = cuda_identity(self.cuda) if self.cuda else ""
+        return digest(self.identity, self.flags, options, cuda)
 
 
 def find_toolchain(target: Target, settings: Options) -> Toolchain:
@@ -62,6 +70,12 @@ def find_toolchain(target: Target, settings: Options) -> Toolchain:
         options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
     flags = f"{shlex.join(arguments)} {flags}"
     return Toolchain(tuple(options), flags, identify((path, *arguments))[0])
+
+
+def cuda_identity(toolkit: Toolkit) -> str:
+    """A program has the folders of NVIDIA's libraries in it."""
+    variables = [os.environ.get(name, "") for name in ("CUDAFLAGS", "CUDAHOSTCXX")]
+    return digest(toolkit.identity, toolkit.command, sys.prefix, *variables)
 
 
 def find_tool(name: str) -> str:

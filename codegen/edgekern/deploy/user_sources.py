@@ -5,7 +5,6 @@ Only a build knows the headers, so it leaves a note of their paths for the next 
 
 from __future__ import annotations
 
-import hashlib
 import os
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from edgekern.deploy.toolchains import find_tool
 from edgekern.errors import Diagnostic, EdgekernError, Location
-from edgekern.toolchain.cache import digest
+from edgekern.toolchain.cache import digest, file_digest
 
 
 def source_path(source: str) -> str:
@@ -29,12 +28,10 @@ def contents_digest(paths: Iterable[str], unchanged_since_ns: int | None = None)
     """Nothing matches it if a file is gone, or changed while it was being compiled."""
     words = []
     for path in map(Path, paths):
-        try:
-            words += [str(path), hashlib.sha256(path.read_bytes()).hexdigest()]
-            if unchanged_since_ns is not None and path.stat().st_ctime_ns > unchanged_since_ns:
-                return os.urandom(16).hex()
-        except OSError:
+        found = file_digest(path)
+        if not found or (unchanged_since_ns and path.stat().st_ctime_ns > unchanged_since_ns):
             return os.urandom(16).hex()
+        words += [str(path), found]
     return digest(*words)
 
 

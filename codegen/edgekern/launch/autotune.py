@@ -17,10 +17,10 @@ from edgekern.graph.numpy_dtypes import NUMPY_ELEMENTS
 from edgekern.ir.types import DType
 from edgekern.launch.arguments import arrays_in
 from edgekern.launch.cpu import instruction_set
-from edgekern.launch.cuda_runtime import runtime
 from edgekern.launch.gpu_arrays import stream_for
 from edgekern.launch.history import History
 from edgekern.launch.trials import Bench, bench_for
+from edgekern.toolchain.cuda_runtime import runtime
 
 _LOG = logging.getLogger("edgekern.launch")
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 25

@@ -10,15 +10,14 @@ from edgekern.emit.tile.cuda.kernel import render_cuda_kernel
 from edgekern.emit.tile.interface import Options
 from edgekern.errors import Diagnostic, LaunchError
 from edgekern.ir.ops import Module
-from edgekern.launch.cuda_runtime import runtime
 from edgekern.launch.gpu_arrays import stream_for
 from edgekern.launch.library import INCLUDE_DIRS, PROGRAM, Library
 from edgekern.launch.signature import Signature
 from edgekern.toolchain.cache import Cache
 from edgekern.toolchain.cuda import find_toolkit
+from edgekern.toolchain.cuda_runtime import OLDEST_ARCHITECTURE, runtime
 from edgekern.toolchain.library import Build
 
-_OLDEST_ARCHITECTURE = 80
 _FLAGS = ("-O2", "-cudart=shared", "--expt-relaxed-constexpr", "-Xcompiler=-fvisibility=hidden")
 
 
@@ -49,8 +48,8 @@ class CudaLibrary(Library):
 
     def _build(self, source: str) -> ctypes.CDLL:
         toolkit, arch = find_toolkit(self._options), runtime().architecture(self._gpu)
-        if arch < _OLDEST_ARCHITECTURE:
-            message = f"GPU {self._gpu} is sm_{arch}, and kernels need sm_{_OLDEST_ARCHITECTURE}"
+        if arch < OLDEST_ARCHITECTURE:
+            message = f"GPU {self._gpu} is sm_{arch}, and kernels need sm_{OLDEST_ARCHITECTURE}"
             raise LaunchError(Diagnostic(f"{message} or newer"))
         # Only sm_90a has Hopper's own tensor-core instructions.
         name = "90a" if arch == 90 else arch

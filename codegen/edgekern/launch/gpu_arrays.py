@@ -8,8 +8,8 @@ from math import prod
 from typing import Any
 
 from edgekern.launch.arrays import ARRAY_POINTERS, Span, bounds, gpu_pointer
-from edgekern.launch.cuda_runtime import runtime
 from edgekern.launch.kinds import BadArgument, Kind
+from edgekern.toolchain.cuda_runtime import runtime
 
 INTERFACE = "__cuda_array_interface__"
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from edgekern.launch.arrays import Span
-from edgekern.launch.cuda_runtime import runtime
+from edgekern.toolchain.cuda_runtime import runtime
 
 _ANY_DIRECTION = 4
 # More than a card's L2 cache. Clearing it also keeps the card busy while Python launches.

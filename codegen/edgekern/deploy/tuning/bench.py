@@ -13,9 +13,10 @@ import numpy as np
 from edgekern._report import Report
 from edgekern.deploy.build import Built, build_model
 from edgekern.deploy.compare import Traced, differences, relative_error, tolerance_for, trace
-from edgekern.deploy.compiler import Compiled, Job, compile_model
+from edgekern.deploy.compiler import Compiled, compile_model
 from edgekern.deploy.execute import execute
 from edgekern.deploy.guidance import Guidance
+from edgekern.deploy.job import Job
 from edgekern.deploy.protocol import Invocation, Mode
 from edgekern.deploy.tuning.regions import Region, region_of
 from edgekern.emit.model.functions import Function

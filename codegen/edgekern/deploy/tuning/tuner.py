@@ -10,8 +10,9 @@ from statistics import fmean
 
 from edgekern._report import Report
 from edgekern.deploy.budget import without_streaming
-from edgekern.deploy.compiler import Compiled, Job
-from edgekern.deploy.execute import launcher
+from edgekern.deploy.compiler import Compiled
+from edgekern.deploy.job import Job
+from edgekern.deploy.program import launcher
 from edgekern.deploy.progress import Progress
 from edgekern.deploy.protocol import Invocation, Mode
 from edgekern.deploy.tuning.bench import Bench, compile_with

@@ -106,6 +106,7 @@ class Slot:
 class Entry:
     """A product that has just been checked or made. It is not evicted while this object lives."""
 
+    key: str
     folder: Path
     was_cached: bool
     slot: Slot = field(repr=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import contextlib
 import errno
-import hashlib
 import logging
 import os
 import shutil
@@ -18,6 +17,7 @@ from typing import TypeVar
 from edgekern import __version__
 from edgekern._config.sections.cache import Cache as CacheOptions
 from edgekern.errors import Diagnostic, EdgekernError, Location
+from edgekern.toolchain.cache.digests import digest
 from edgekern.toolchain.cache.limit import note_growth, size_of
 from edgekern.toolchain.cache.slot import Entry, Slot
 
@@ -31,10 +31,6 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 _NEARLY_FULL = 1 << 20
 
 _temporary_roots: list[Path] = []
-
-
-def digest(*inputs: str | tuple[str, ...]) -> str:
-    return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:32]
 
 
 class Cache:
@@ -55,7 +51,7 @@ class Cache:
             with contextlib.suppress(OSError):
                 slot = Slot(root / kind / self._name(key), create=False)
                 if folder := slot.product():
-                    return Entry(folder, True, slot)
+                    return Entry(key, folder, True, slot)
         return None
 
     def entry(self, kind: str, key: str, make: Callable[[Path], object]) -> Entry:
@@ -64,10 +60,10 @@ class Cache:
         def fill(slot: Slot) -> Entry:
             # Another process may have made it while we waited.
             if folder := _checked_product(slot):
-                return Entry(folder, True, slot)
+                return Entry(key, folder, True, slot)
             make(folder := slot.start_afresh())
             slot.seal(folder)
-            return Entry(folder, False, slot)
+            return Entry(key, folder, False, slot)
 
         if self._options.force_disable_caches:
             key += os.urandom(16).hex()

@@ -11,7 +11,13 @@ from edgekern._config import current
 from edgekern.errors import KernelError
 from edgekern.toolchain.cuda import find_toolkit
 
-_MAJOR, _MINOR = 75, 76
+# The oldest that our kernels build for.
+OLDEST_ARCHITECTURE = 80
+
+# Of cudaDeviceAttr.
+_MULTIPROCESSORS, _MAJOR, _MINOR = 16, 75, 76
+# More than any cudaDeviceProp takes. It starts with the name.
+_PROPERTIES_BYTES = 4096
 _UNREGISTERED = 0
 
 
@@ -41,6 +47,14 @@ class Runtime:
         major, minor = (self.ask("cudaDeviceGetAttribute", part, gpu) for part in (_MAJOR, _MINOR))
         return 10 * major + minor
 
+    def multiprocessors(self, gpu: int) -> int:
+        return self.ask("cudaDeviceGetAttribute", _MULTIPROCESSORS, gpu)
+
+    def name(self, gpu: int) -> str:
+        properties = ctypes.create_string_buffer(_PROPERTIES_BYTES)
+        self.call("cudaGetDeviceProperties", properties, gpu)
+        return properties.value.decode(errors="replace")
+
     def gpu_of(self, address: int) -> int | None:
         """None if CUDA knows nothing of the memory. An empty array is on the current GPU."""
         if not address:
@@ -68,7 +82,7 @@ class Runtime:
 def runtime() -> Runtime:
     """The copy that the process already has, such as torch's, or else the toolkit's.
 
-    A launch's library names it without a folder, and so gets the same.
+    What we build names it without a folder, and so gets the same.
     """
     toolkit = find_toolkit(current())
     try:
