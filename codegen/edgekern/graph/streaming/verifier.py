@@ -6,7 +6,8 @@ It shares no reasoning with the scheduler or the packer: it sees only the steps 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from edgekern.graph.arena import Arena
@@ -65,17 +66,19 @@ class _Run:
 
     def follow(self, part: Graph | Jump) -> None:
         if isinstance(part, Jump):
-            self._read(_bases([part.condition]))
+            with _blaming("a jump"):
+                self._read(_bases([part.condition]))
             return
         self._written = set()
         self._due = {node.output for node in part.nodes if isinstance(node, Start)}
         for number, node in enumerate(part.nodes):
             try:
                 self._step(node)
-            except UnsoundSchedule as fault:
-                who = f"step {number} of {part.name} ({node.kernel})"
-                raise UnsoundSchedule(f"{who} {fault}") from None
-        self._read(_bases(result.value for result in part.results))
+            except UnsoundSchedule:
+                with _blaming(f"step {number} of {part.name} ({node.kernel})"):
+                    raise
+        with _blaming(f"the end of {part.name}"):
+            self._read(_bases(result.value for result in part.results))
         for buffer in self._in_flight:
             raise UnsoundSchedule(f"{part.name} ends without a wait for {buffer.name}")
 
@@ -145,6 +148,15 @@ class _Run:
             self._spoilt.update(dict.fromkeys(intact[taken], base))
             self._spoilt.pop(base, None)
             intact[taken] = [base]
+
+
+@contextmanager
+def _blaming(who: str) -> Iterator[None]:
+    """Gives a fault's message its subject."""
+    try:
+        yield
+    except UnsoundSchedule as fault:
+        raise UnsoundSchedule(f"{who} {fault}") from None
 
 
 def _places(method: Method, arenas: Mapping[Space, Arena]) -> dict[Tensor, _Place]:
