@@ -77,7 +77,11 @@ class _Worker:
     @classmethod
     def prepare(cls, job) -> None:
         torch.manual_seed(0)
-        cls.measures[job] = job.prepare(cls.stage)
+        try:
+            cls.measures[job] = job.prepare(cls.stage)
+        except Exception as error:
+            # Not every compiler's exception survives the way to another process.
+            raise RuntimeError(f"preparing {job} failed") from error
         cls.stage.free_unused_memory()
 
     @classmethod

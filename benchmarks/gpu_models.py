@@ -21,9 +21,8 @@ from support.compiled import Program
 from support.plain_export import export_plainly
 
 _ROUNDS, _RUNS = 3, 200
-_TOLERANCE = 1e-4
-# In half precision, as a multiple of the error that eager PyTorch has there.
-_HALF_MARGIN = 4
+# Against float64, a side may be off by this, plus a multiple of what eager PyTorch is off by.
+_TOLERANCE, _MARGIN = 1e-4, 4
 
 
 class Exported:
@@ -31,9 +30,9 @@ class Exported:
         build = partial(zoo.minilm, trained=False) if name == "minilm" else getattr(zoo, name)
         self.model, self.inputs = zoo.converted(zoo.calibrated(build), dtype)
         reference, inputs = zoo.converted((self.model, self.inputs), torch.float64)
-        self.expected, self.tolerance = reference(*inputs).float(), _TOLERANCE
-        if dtype == torch.half:
-            self.tolerance += _HALF_MARGIN * relative_error(self.model(*self.inputs), self.expected)
+        self.expected = reference(*inputs).float()
+        eager_error = relative_error(self.model(*self.inputs), self.expected)
+        self.tolerance = _TOLERANCE + _MARGIN * eager_error
         self._folder = tempfile.TemporaryDirectory()
         self._path = export_plainly(Path(self._folder.name, "model.pte"), self.model, self.inputs)
 

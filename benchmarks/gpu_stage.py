@@ -58,8 +58,9 @@ class Stage:
         torch._dynamo.config.recompile_limit = 64
         return torch.compile(function, dynamic=False, fullgraph=True)
 
-    @cached_property
+    @property
     def our_kernels(self) -> SimpleNamespace:
+        """Loaded afresh, so that one case's sizes do not decide how the next is specialised."""
         return cases.load_kernels(SOURCES)
 
     @cached_property

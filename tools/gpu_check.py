@@ -5,6 +5,7 @@ The checks run while the benchmarks build. The benchmarks then have the card to 
 
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,11 +27,13 @@ MODULES = (
 # A check that hangs must leave time for the benchmarks.
 SECONDS_FOR_A_CHECK = 390 if CORES >= 16 else 3600
 _TIMED_OUT = 124
-# Some tests make calls fail on purpose.
+PYTEST = (sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "--dist=loadfile")
 SANITIZER = (
-    "compute-sanitizer",
-    "--target-processes=all",
-    "--error-exitcode=9",
+    *("compute-sanitizer", "--error-exitcode=9"),
+    # Only pytest's workers and their children use CUDA, and they take long to get to it.
+    *("--target-processes=all", "--require-cuda-init=no", "--launch-timeout=0"),
+    "--max-connections=100",
+    # Some tests make calls fail on purpose.
     "--report-api-errors=no",
 )
 
@@ -47,25 +50,15 @@ class Check:
 
     def run(self) -> tuple[bool, str]:
         """Says whether it passed, and sums it up in a line."""
-        workers = ("-n", str(max(CORES // 3, 1)), "--dist=loadfile")
-        command = [
-            *self.wrapper,
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "-pno:cacheprovider",
-            *workers,
-        ]
         limit = ("timeout", "--kill-after=5", str(SECONDS_FOR_A_CHECK))
+        command = [*limit, *self.wrapper, *PYTEST, f"-n{max(CORES // 3, 1)}", *self.tests]
         with self.log.open("w") as log:
-            status = subprocess.call(
-                [*limit, *command, *self.tests], cwd=ROOT, stdout=log, stderr=log
-            )
+            status = subprocess.call(command, cwd=ROOT, stdout=log, stderr=log)
         if status == _TIMED_OUT:
             return False, f"stopped after {SECONDS_FOR_A_CHECK} s"
-        lines = self.log.read_text(errors="replace").splitlines()
-        return status == 0, "; ".join(lines[-2 if self.wrapper else -1 :])
+        text = self.log.read_text(errors="replace")
+        passed = status == 0 and re.search(r"^\d+ passed", text, re.MULTILINE) is not None
+        return passed, "; ".join(text.splitlines()[-2 if self.wrapper else -1 :])
 
 
 _PRODUCT = ("tests/cuda", "--ignore=tests/cuda/simulator")
