@@ -14,7 +14,7 @@ from edgekern.errors import CUDACompileError, KernelError
 from edgekern.graph.crossing import Crossing, runs_on_host
 from support.compiled import Program, assert_close, compiled
 from support.exported import stored_program
-from support.gpu import has_card, require_nvcc
+from support.gpu import has_card, require_nvcc, toolkit_folder
 from support.tools import ENVIRONMENT, edgekern, run, write
 
 
@@ -152,3 +152,10 @@ def test_a_failed_build_is_a_cuda_compile_error(gpu, small, tmp_path):
     source = write(tmp_path / "broken.cu", "__global__ void broken() { undeclared(); }\n")
     with pytest.raises(CUDACompileError, match="undeclared"):
         Program(small, "cuda", sources=(str(source),), is_observed=True)
+
+
+def test_a_standalone_folder_builds_for_both_architectures(small, tmp_path):
+    edgekern("compile", small, "--target=cuda", "--standalone", "-o", tmp_path)
+    run("make", "-C", tmp_path / "dense", f"CUDA_HOME={toolkit_folder()}")
+    library = (tmp_path / "dense/libdense.a").read_bytes()
+    assert all(text in library for text in (b"dense_forward", b"-arch sm_87", b"-arch sm_90"))

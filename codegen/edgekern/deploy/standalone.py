@@ -26,6 +26,8 @@ def standalone_files(compiled: Compiled) -> dict[str, str | bytes]:
     name, target = compiled.job.name, compiled.job.target
     given = {path.removeprefix(f"{name}/"): text for path, text in compiled.files.items()}
     own = {path: text for path, text in given.items() if path.startswith(("model", "weights"))}
+    # nvcc takes seconds even for a file that only keeps CMake's list the same.
+    own = {p: text for p, text in own.items() if not p.endswith(".cu") or "#include" in str(text)}
     sources = [_RUNTIME / "src/platform.cpp", _RUNTIME / "src/error.cpp"]
     support: dict[str, str] = {}
     isa = f"#define EDGEKERN_ONLY_ISA {target.isa}\n#define EDGEKERN_SIMD_{target.isa.upper()}\n"
