@@ -7,7 +7,7 @@ NEXT_EXECUTORCH := .venv/executorch-1.6.0
 # The oracle for the kernel language. Its interpreter needs an older NumPy than the other tests.
 TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
-                -name '*.h' -o -name '*.c' -o -name '*.cpp')
+                -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu')
 
 .PHONY: demo test lint format bench gpu-check aten-table config-page operators-page clean
 
