@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from edgekern.deploy.build import Built
 from edgekern.deploy.protocol import Mode
 from edgekern.deploy.tuning.bench import Bench
