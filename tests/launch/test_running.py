@@ -140,7 +140,8 @@ def test_a_parameter_can_have_an_options_name():
     assert out[0] == -5
 
 
-def test_a_rebound_global_is_noticed(monkeypatch):
+@pytest.mark.parametrize("keywords", [{}, {"num_warps": 4}])
+def test_a_rebound_global_is_noticed(monkeypatch, keywords):
     @edgekern.jit
     def store(out):
         tl.store(out, offset())
@@ -149,7 +150,7 @@ def test_a_rebound_global_is_noticed(monkeypatch):
     store[(1,)](out)
     assert out[0] == 1
     monkeypatch.setitem(globals(), "OFFSET", tl.constexpr(2))
-    store[(1,)](out)
+    store[(1,)](out, **keywords)
     assert out[0] == 2
 
 

@@ -108,15 +108,15 @@ class _Launcher:
         key = (schedule, options, overlaps, *keys)
         family = self._families.get(key)
         if family is None or family.watch.changed():
-            if family:
-                self._forget()
+            self._forget_if_rebound()
             signature = self._signature(arguments, keys, overlaps, options.all)
             family = self._families[key] = self._family(signature, key)
         return partial(family.form(words).run, counts, words, spans, arguments)
 
-    def _forget(self) -> None:
-        """After a name was rebound, this is another kernel."""
-        self._families, self._histories = {}, {}
+    def _forget_if_rebound(self) -> None:
+        """It is then another kernel. A new key may lead to an old family, so all are asked."""
+        if any(family.watch.changed() for family in list(self._families.values())):
+            self._families, self._histories = {}, {}
 
     def _signature(
         self,
