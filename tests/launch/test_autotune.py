@@ -59,6 +59,18 @@ def test_the_first_stays_unless_another_clearly_wins(launch):
     assert launch(define(4, 16))[0] == 4
 
 
+def test_each_of_two_decorators_keeps_its_own_winner(launch):
+    @edgekern.autotune([edgekern.Config({"SPARE": n}) for n in (0, 1)], key=["n"])
+    @edgekern.autotune([edgekern.Config({"BLOCK": n}) for n in (4, 8)], key=["n"])
+    @edgekern.jit
+    def increment(x, n, BLOCK: tl.constexpr, SPARE: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x + i, tl.load(x + i, mask=i < n) + 1, mask=i < n)
+
+    assert launch(increment) == (8, {4, 8})
+    assert launch(increment) == (8, set())
+
+
 def test_measuring_can_be_turned_off(launch):
     with edgekern.config.patch(autotune_launches=False):
         assert launch(define(4, 8)) == (4, set())

@@ -48,7 +48,7 @@ class Tuner:
         named: dict[str, Config] = {}
         for config in configs:
             named.setdefault(self._name(config), config)
-        situation = self._situation(key)
+        situation = self._situation(configs[0], key)
         if len(named) == 1 or history.winners.get(situation) in named:
             return named.get(history.winners.get(situation, ""), configs[0])
         stream = 0 if self._gpu is None else stream_for(self._given.values(), self._gpu)
@@ -57,7 +57,7 @@ class Tuner:
         with bench_for([span for _, _, span in self._arrays], self._gpu, stream) as bench:
             right = self._right_ones(named, bench, prepare)
             best = _fastest(right, bench, prepare)
-        _LOG.debug("%s is fastest with %s, for %s", self._kernel, best, situation)
+        _LOG.debug("%s tunes %s: %s is fastest", self._kernel, situation, best)
         history.note_winner(situation, best)
         return named[best]
 
@@ -66,14 +66,16 @@ class Tuner:
         values = config.kwargs | ({} if self._gpu is None else schedule)
         return ", ".join(f"{name}={value}" for name, value in values.items())
 
-    def _situation(self, key: Sequence[str]) -> str:
+    def _situation(self, config: Config, key: Sequence[str]) -> str:
+        """It names what is tuned, since a kernel may have several `@autotune`."""
         if self._gpu is None:
             machine = f"{instruction_set(self._options).name}, threads={self._options.threads}"
         else:
             machine = f"sm_{runtime().architecture(self._gpu)}"
         arrays = {name: str(kind.pointee) for name, kind, _ in self._arrays}
         values = {name: self._given[name] for name in key if name in self._given} | arrays
-        return ", ".join([machine, *(f"{name}={value}" for name, value in values.items())])
+        facts = ", ".join([machine, *(f"{name}={value}" for name, value in values.items())])
+        return f"{', '.join(config.kwargs) or 'the schedule'} on {facts}"
 
     def _right_ones(
         self, named: Mapping[str, Config], bench: Bench, prepare: Prepare
