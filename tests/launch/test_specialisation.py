@@ -130,3 +130,10 @@ def test_a_second_run_of_a_job_starts_with_what_was_dynamic(tmp_path, shared_fol
     changed = compilations("first", "nightly", SCRIPT.replace("n * m", "m * n"))
     assert "stale" in changed
     assert changed.count("compiling put") == 2
+
+
+def test_an_extra_profile_without_a_job_is_warned_of(causes, caplog):
+    with edgekern.config.patch(pgo_extra_read_key="team"):
+        causes((4, 2))
+    (warning,) = (r.message for r in set(caplog.records) if r.levelno == logging.WARNING)
+    assert warning.startswith("pgo_extra_read_key and")

@@ -69,4 +69,5 @@ class History:
 
 
 def _warn(diagnostic: Diagnostic) -> None:
-    _LOG.warning("%s: %s", diagnostic.location, diagnostic.message)
+    place = f"{diagnostic.location}: " if diagnostic.location else ""
+    _LOG.warning("%s%s%s", place, diagnostic.message, diagnostic.hint and f"\n{diagnostic.hint}")
