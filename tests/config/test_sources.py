@@ -62,6 +62,8 @@ def test_the_nearest_file_is_read_and_its_paths_are_its_own(project, monkeypatch
         ("optimize_for = 'sise'", ["did you mean 'size'"]),
         ("job_id = 7", ["put it in quotes"]),
         ("cache_size_limit = '3 apples'", ["256k or 12MiB"]),
+        ("transfer_limit = '99999999999g'", ["256k or 12MiB"]),
+        ("kernel_scratch_bytes = 9223372036854775807", ["256k or 12MiB"]),
         ("threads = 2\n[launch]\nthreads = 3", [":3:1:", "sets threads again"]),
         ("a = 1\nb = 2", ["'a'", "'b'"]),
         ("version = 2", ["reads version 1"]),

@@ -16,6 +16,8 @@ T = TypeVar("T")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _TRUE, _FALSE = ("1", "true", "on", "yes"), ("0", "false", "off", "no")
 _BYTES = "a number of bytes, such as 4096, 256k or 12MiB"
+# So that sums and products of them stay within the 64 bits of generated code.
+_MOST_BYTES = 1 << 48
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ def parse_bytes(text: str) -> int:
     if re.fullmatch(r"0[xX][0-9a-fA-F]{1,12}", text):
         return int(text, 16)
     found = re.fullmatch(r"([0-9]{1,15}) ?(?:([kmg])i?)?b?", text.strip().lower())
-    if not found:
+    if not found or (count := int(found[1]) * _UNITS[found[2] or ""]) >= _MOST_BYTES:
         raise ValueError(_BYTES)
-    return int(found[1]) * _UNITS[found[2] or ""]
+    return count
 
 
 def _truth(text: str) -> bool:
@@ -66,7 +68,7 @@ def _path(value: Any) -> Path:
 def _bytes(value: Any) -> int:
     if isinstance(value, str):
         return parse_bytes(value)
-    count: int = _require(type(value) is int and value >= 0, value)
+    count: int = _require(type(value) is int and 0 <= value < _MOST_BYTES, value)
     return count
 
 
