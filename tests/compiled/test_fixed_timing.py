@@ -10,11 +10,11 @@ from support.programs import export_program
 SCALARS, SIZES = "capture_scalar_outputs", "capture_dynamic_output_shape_ops"
 
 
-def first_rows(x, count):
+def number_in(count):
     n = count.item()
     torch._check(n >= 0)
     torch._check(n <= 4)
-    return x[:n] * 2
+    return n
 
 
 def branching(x):
@@ -28,9 +28,14 @@ CASES = {
     "branching": (branching, (X,), {SCALARS: "aten::gt"}),
     "nonzero": (lambda x: x.nonzero() * 2, (X,), {SIZES: "aten::nonzero"}),
     "first_rows": (
-        first_rows,
+        lambda x, count: x[: number_in(count)] * 2,
         (X, torch.tensor(2)),
         {SCALARS: "_local_scalar_dense", SIZES: "aten::slice_copy"},
+    ),
+    "counting": (
+        lambda count: torch.arange(number_in(count)),
+        (torch.tensor(2),),
+        {SCALARS: "_local_scalar_dense", SIZES: "aten::arange"},
     ),
     "dynamic_input": (lambda x: (x + x.shape[0]).view(-1), (X,), {}),
 }

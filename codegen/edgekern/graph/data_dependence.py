@@ -72,6 +72,8 @@ def _is_sized_by_data(call: Call, from_data: set[object]) -> bool:
     # With nothing else to go by, as for a user's operator, only the data is left.
     if name in _SIZED_BY_DATA or not any(map(_varies, call.reads())):
         return True
+    if name == "arange":
+        return not from_data.isdisjoint(call.reads())
     sizes = (a.name for a in call.schema.arguments if "SymInt" in str(a.type) and a.name != "index")
     return not from_data.isdisjoint(values_in([arguments.get(size) for size in sizes]))
 
