@@ -4,6 +4,7 @@ That covers the choice of resident weights, both passes, packing the arena, and 
 """
 
 import argparse
+import gc
 import statistics
 import time
 
@@ -47,6 +48,7 @@ def timed(model: Model, setting: Setting, share: float) -> tuple[float, int]:
     """The seconds, and the steps with their starts and waits, in a share of the weights."""
     weights = sum(node.right.nbytes for node in model.nodes())
     options = read_options([f"memory_budget={int(share * weights)}"])
+    gc.collect()
     start = time.perf_counter()
     streamed = within_budget(model, lambda _: model, scratch_needs, setting, options)
     return time.perf_counter() - start, sum(1 for _ in streamed.model.nodes())
@@ -59,6 +61,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
+    gc.disable()  # As every command does.
     setting = Setting(find_target("host", Report()), {}, {}, None)
     print(f"CPU: {cpu_name()}. Seconds.")
     print(f"{'layers':>8}{'budget':>8}{'steps':>8}{'median':>8}{'worst':>8}")

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from edgekern._config import Options
@@ -23,7 +21,6 @@ from edgekern.graph.streaming.verifier import verify_schedule
 from edgekern.graph.values import Space
 
 _LOG = logging.getLogger("edgekern.schedule")
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _WAY_ROUND = "--set max_hoists=0 --set max_sinks=0 keeps each transfer beside its step"
 
 
@@ -36,8 +33,7 @@ def within_budget(
 ) -> Streamed:
     """The arguments are as a `Planner` has them."""
     target, reuses_memory = setting.target, MEMORY_REUSE not in setting.disabled
-    blaming = blaming_node(LoweringException, "scheduling the transfers", whole.path, _WAY_ROUND)
-    with blaming, _few_collections():
+    with blaming_node(LoweringException, "scheduling the transfers", whole.path, _WAY_ROUND):
         estimates = Estimates(target, options, setting.step_seconds, whole)
         streamed = Planner(whole, tiled, needs, target, options, estimates, reuses_memory).plan()
         verify_schedule(streamed.model, streamed.arenas, streamed.budgets, streamed.threads)
@@ -51,17 +47,6 @@ def within_budget(
         1e3 * streamed.exposed_before,
     )
     return streamed
-
-
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """Nearly all that scheduling makes stays alive, so looking for garbage would take a fifth."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _moves(streamed: Streamed) -> Iterator[str]:
