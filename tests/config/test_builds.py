@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from edgekern.cli import run_anew
+from edgekern.deploy.trees import forget_unseen_changes
 from support.programs import call, tensor, write_program
 from support.tools import ROOT, cmake_configure, edgekern, run, write
 
@@ -66,6 +67,20 @@ def test_a_program_follows_the_contents_of_all_that_it_is_built_from(tmp_path, c
     assert "is damaged" in caplog.text
 
 
+def test_a_tree_goes_only_for_a_change_that_ninja_would_miss(tmp_path):
+    header, built = write(tmp_path / "own/kernel.h", "first"), write(tmp_path / "tree/kernel.o", "")
+
+    def survives(text, seconds):
+        os.utime(write(header, text), (seconds, seconds))
+        forget_unseen_changes(built.parent, [header.parent])
+        return built.exists()
+
+    assert survives("first", 2)
+    assert survives("first", 1)
+    assert survives("edited", 2**31 - 1)
+    assert not survives("installed", 1)
+
+
 def test_a_warm_run_skips_the_compiler_only_while_nothing_has_changed(tmp_path, monkeypatch):
     compilations, real = [], run_anew.compile_model
     monkeypatch.setattr(run_anew, "compile_model", lambda *a: compilations.append(a) or real(*a))
@@ -86,6 +101,7 @@ def test_a_warm_run_skips_the_compiler_only_while_nothing_has_changed(tmp_path, 
     assert "no such profile" in warnings[0]
     assert result() == (0, -2, sizes, warnings)
     assert result("--threads=2")[:2] == (1, -2)
+    assert [result("--set=verbose_schedule=1")[0] for _ in range(2)] == [1, 1]
     write(tmp_path / "a.json", "damaged")
     assert result()[0] == 1
     one_call(model, "aten::abs.out")

@@ -19,12 +19,12 @@ from pathlib import Path
 
 from edgekern._files import write_changed
 from edgekern._resources import DATA_DIR
+from edgekern.deploy import trees
 from edgekern.deploy.compiler import Compiled
-from edgekern.deploy.toolchains import Toolchain, cuda_identity, find_tool, find_toolchain
+from edgekern.deploy.toolchains import Toolchain, find_tool, find_toolchain
 from edgekern.deploy.user_sources import contents_digest, source_path, take_included
 from edgekern.errors import CppCompileError, CUDACompileError
 from edgekern.toolchain.cache import Cache, Entry, digest, tree_digest
-from edgekern.toolchain.cuda import Toolkit
 
 _LOG = logging.getLogger("edgekern.cache")
 _RUNNER = Path(__file__).with_name("runner")
@@ -61,7 +61,8 @@ def build_model(compiled: Compiled, progress: Callable[[str], None]) -> Built:
         # Another process may have built it while we waited for the tree.
         if entry := find():
             return entry
-        _forget_other_models(tree, job.name)
+        trees.forget_unseen_changes(tree, _OWN_SOURCES)
+        trees.forget_other_models(tree, job.name)
         began = time.time_ns()
         try:
             program = _build(compiled, tree, toolchain, sources, progress)
@@ -90,13 +91,6 @@ def _key(compiled: Compiled, toolchain: Toolchain, sources: list[str]) -> str:
     return digest(toolchain.key, contents.hexdigest(), *sources)
 
 
-def _forget_other_models(tree: Path, name: str) -> None:
-    """They hold their weights, and the whole tree is read each time that it is checked."""
-    for folder in (*tree.glob("generated/*"), *tree.glob("models/*")):
-        if folder.name != name:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
 def _build(
     compiled: Compiled,
     folder: Path,
@@ -118,21 +112,11 @@ def _build(
     ]
     failure = CUDACompileError if toolchain.cuda else CppCompileError
     if toolchain.cuda:
-        _forget_other_toolkits(folder, toolchain.cuda)
+        trees.forget_other_toolkits(folder, toolchain.cuda)
         configure.append(f"-DCMAKE_CUDA_COMPILER={';'.join(toolchain.cuda.command)}")
     _run(configure, failure, progress, CXXFLAGS=toolchain.flags)
     _run([cmake, "--build", str(folder), "--target", "runner"], failure, progress)
     return folder / "runner"
-
-
-def _forget_other_toolkits(tree: Path, toolkit: Toolkit) -> None:
-    """CMake keeps what it first learnt of nvcc. The library's objects lie elsewhere, and stay."""
-    note, identity = tree / "toolkit", cuda_identity(toolkit)
-    if note.exists() and note.read_text() != identity:
-        (tree / "CMakeCache.txt").unlink(missing_ok=True)
-        for folder in ("CMakeFiles", "models"):
-            shutil.rmtree(tree / folder, ignore_errors=True)
-    note.write_text(identity)
 
 
 def _run(

@@ -73,7 +73,8 @@ class Shortcut:
 
 def _key(job: Job, method: str | None) -> str | None:
     options = job.options
-    if job.libraries or job.sources or job.is_observed or options.dump_dir:
+    shows_the_compiler = options.dump_dir or options.verbose_schedule
+    if job.libraries or job.sources or job.is_observed or shows_the_compiler:
         return None
     try:
         toolchain = find_toolchain(job.target, options).key
