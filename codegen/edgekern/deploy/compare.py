@@ -11,8 +11,9 @@ import numpy as np
 from edgekern._report import Report
 from edgekern.deploy.budget import without_streaming
 from edgekern.deploy.build import Built, build_model
-from edgekern.deploy.compiler import ALL_PASSES, compile_model
+from edgekern.deploy.compiler import compile_model
 from edgekern.deploy.execute import execute
+from edgekern.deploy.optimising import ALL_PASSES
 from edgekern.deploy.protocol import Invocation, Mode, dense_array
 from edgekern.errors import MissingOperatorWithDecomp
 from edgekern.graph.driver import optional_passes

@@ -9,16 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgekern._config import Options
-from edgekern._files import write_changed
 from edgekern._plan import Plan, Request, make_plan
 from edgekern._report import Report
-from edgekern._suggest import did_you_mean
 from edgekern.declarations.library import BUILTIN
 from edgekern.deploy import cuda, library
 from edgekern.deploy.boards import require_room
 from edgekern.deploy.budget import within_budget
 from edgekern.deploy.guidance import Guidance, read_guidance
 from edgekern.deploy.job import Job
+from edgekern.deploy.optimising import (
+    disabled_passes,
+    dumper,
+    missing_with_all_passes,
+    within_the_plan,
+)
 from edgekern.emit.model.backend import Backend
 from edgekern.emit.model.files import model_files
 from edgekern.emit.model.functions import Function
@@ -26,12 +30,10 @@ from edgekern.emit.model.streaming import StreamedBackend
 from edgekern.emit.python_kernels import compile_python_kernels
 from edgekern.emit.registry import registry_files
 from edgekern.emit.validate import check_registry_name, check_runtime
-from edgekern.errors import Diagnostic, EdgekernError
 from edgekern.graph.arena import Arena, plan_arena
-from edgekern.graph.data_dependence import refuse_data_dependence
-from edgekern.graph.driver import MEMORY_REUSE, optimise, optional_passes
+from edgekern.graph.driver import MEMORY_REUSE
 from edgekern.graph.graph import Model
-from edgekern.graph.importer import import_model, with_number_inputs
+from edgekern.graph.importer import with_number_inputs
 from edgekern.graph.node import Node, Scratch
 from edgekern.graph.printer import to_text
 from edgekern.graph.setting import Setting
@@ -41,10 +43,7 @@ from edgekern.graph.target import Target
 from edgekern.graph.values import Space, Tensor
 from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
-from edgekern.program import read_data
 from edgekern.resolve.routes import Routes, merge_libraries
-
-ALL_PASSES = "all"
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Compiled:
 
 
 def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> Compiled:
-    disabled = _disabled_passes(job.options)
+    disabled = disabled_passes(job.options)
     job = replace(job, target=_with_options(job.target, job.options))
     progress(f"reading {job.model}")
     devices = ALL_DEVICES if job.target.gpu else CPU_ONLY
@@ -94,17 +93,17 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     setting = replace(setting, choices=guidance.choices, step_seconds=guidance.step_seconds)
     library.refuse_unknown_operators(plan, setting, job.options)
 
-    model, numbers = _within_the_plan(job, plan, setting, progress)
+    model, numbers = within_the_plan(job, plan, setting, progress)
     routes, missing = library.bind_calls(model, plan, report)
     if missing:
         decomposable = {call.operator for call in missing}
-        decomposable -= _missing_with_all_passes(job, plan, setting) if disabled else decomposable
+        decomposable -= missing_with_all_passes(job, plan, setting) if disabled else decomposable
         raise library.refuse_missing(missing, decomposable, plan, job.options)
     check_runtime(routes, Runtime.EDGEKERN, report)
     check_registry_name(job.name, routes, report)
     report.raise_errors()
     if job.target.gpu:
-        cuda.place_steps(model, job.target, _dumper(job.options))
+        cuda.place_steps(model, job.target, dumper(job.options))
 
     streamed = None
     if is_streamed(job.options):
@@ -195,10 +194,10 @@ def _streamed(
     job: Job, plan: Plan, setting: Setting, whole: _Lowered, progress: Callable[[str], None]
 ) -> tuple[Streamed, _Lowered]:
     by_tiles: dict[int | None, _Lowered] = {None: whole}
-    dump = _dumper(job.options)
+    dump = dumper(job.options)
 
     def tiled(size: int) -> Model:
-        model, numbers = _within_the_plan(job, plan, replace(setting, tile_bytes=size), progress)
+        model, numbers = within_the_plan(job, plan, replace(setting, tile_bytes=size), progress)
         by_tiles[size] = _Lowered(model, numbers, library.bind_calls(model, plan, Report())[0])
         if job.target.gpu:
             cuda.place_steps(model, job.target, dump)
@@ -209,63 +208,3 @@ def _streamed(
     if dump:
         dump("streamed", "\n".join(map(to_text, streamed.model.graphs())))
     return streamed, by_tiles[streamed.tile_bytes]
-
-
-def _optimised(
-    job: Job, plan: Plan, setting: Setting, progress: Callable[[str], None]
-) -> tuple[Model, dict[Tensor, int]]:
-    """With `Compiled.numbers`."""
-    data_files = [read_data(path) for path in dict.fromkeys(job.data_files)]
-    model = import_model(plan.programs[0], data_files, plan.decisions, setting)
-    refuse_data_dependence(model, job.options)
-    outputs = (value for node in model.nodes() for value in node.outputs)
-    numbers = {value: n for n, value in enumerate(outputs) if isinstance(value, Tensor)}
-    optimise(model, setting, progress, _dumper(job.options))
-    return model, numbers
-
-
-def _within_the_plan(
-    job: Job, plan: Plan, setting: Setting, progress: Callable[[str], None]
-) -> tuple[Model, dict[Tensor, int]]:
-    """Fusion and views keep operands alive for longer. They give way if that takes too much."""
-
-    def size(model: Model) -> int:
-        return plan_arena(model, (), job.target.alignment, reuse=True).activation_bytes
-
-    fast = _optimised(job, plan, setting, progress)
-    planned = max((method.planned_bytes for method in fast[0].methods), default=0)
-    if MEMORY_REUSE in setting.disabled or (fast_size := size(fast[0])) <= planned:
-        return fast
-    frugal = replace(setting, is_frugal=True)
-    if size(_optimised(_without_dumps(job), plan, frugal, progress)[0]) < fast_size:
-        return _optimised(job, plan, frugal, progress)
-    return fast
-
-
-def _without_dumps(job: Job) -> Job:
-    return replace(job, options=replace(job.options, dump_dir=None))
-
-
-def _missing_with_all_passes(job: Job, plan: Plan, setting: Setting) -> set[str]:
-    """Trying is the one sure way to know what the passes that are off would have done."""
-    setting = replace(setting, disabled=frozenset())
-    model, _ = _optimised(_without_dumps(job), plan, setting, lambda _: None)
-    return {call.operator for call in library.bind_calls(model, plan, Report())[1]}
-
-
-def _disabled_passes(options: Options) -> frozenset[str]:
-    known = optional_passes()
-    for name in sorted(options.disabled_passes - {ALL_PASSES, *known}):
-        message = f"disabled_passes names '{name}', which is no optional pass"
-        raise EdgekernError(Diagnostic(message, None, did_you_mean(name, [ALL_PASSES, *known])))
-    return frozenset(known) if ALL_PASSES in options.disabled_passes else options.disabled_passes
-
-
-def _dumper(options: Options) -> Callable[[str, str], None] | None:
-    if (folder := options.dump_dir) is None:
-        return None
-
-    def dump(stage: str, text: str) -> None:
-        write_changed(folder, {f"{stage}.txt": text})
-
-    return dump
