@@ -1,5 +1,6 @@
 """Kernels with a GPU's tile sizes: their results, their memory traffic and their machine code."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -133,6 +134,10 @@ def test_the_code_for_hopper(simulator, tmp_path):
     """On such a card, the other tests run it."""
     cases = build(simulator, tmp_path, make_cases(TALL), HOPPER.format("compute_90a"))
     assert all("multiply<" in case.kernel.definition for case in cases.values())
+    # The simulator cannot see whether warpgroups are shown what was copied.
+    for name in ("plain", "wide"):
+        hopper = cases[name].kernel.definition.partition("#else")[0]
+        assert re.findall(r"wait_for_copies<\d>\(\);\s+(\w+)", hopper) == ["show_to_warpgroups"]
     with simulator.as_hopper(), simulator.counting() as counts:
         check_attention(cases, "wide", 203)
     # Only a warpgroup reads shared memory for every product.

@@ -26,7 +26,7 @@ struct Panels {
   }
 };
 
-// Call it after ordinary stores to a factor, and before the barrier.
+// Call it after stores to a factor, or the wait for its copies, and before the barrier.
 EDGEKERN_DEVICE void show_to_warpgroups() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }

@@ -99,13 +99,16 @@ class Pipeline:
 
     def advance(self, code: Code) -> None:
         """At the top of each round."""
+        dots = [op for op in self._body.walk() if op in self._context.plan.by_warpgroups]
         code.do(f"wait_for_copies<{self._stages - 2}>();")
+        if dots:
+            code.do("show_to_warpgroups();")
         code.do(BARRIER)
         for op in self.loads:
             self._context.barriers.note(op, code)
         refill = partial(self._fetch, code.snapshot(self._stage, "free_stage"))
-        if dots := [op for op in self._body.ops if op in self._context.plan.by_warpgroups]:
-            self._context.meanwhile[dots[0]] = refill
+        if first := next((op for op in dots if op in self._body.ops), None):
+            self._context.meanwhile[first] = refill
         else:
             refill(code)
         code.do(f"{self._stage} = {self._stage} == {self._stages - 1} ? 0 : {self._stage} + 1;")
