@@ -35,7 +35,21 @@ def test_sizes_views_and_unaligned_arrays(gpu, caplog):
             np.testing.assert_array_equal(y.numpy()[n:], Y[n:])
     (_, second) = (text for text in dict.fromkeys(caplog.messages) if text.startswith("compiling"))
     assert "unaligned float32[] on GPU 0" in second
-    assert "of any multiple of 16 to" in second
+    assert "of any multiple of 16 from 0 up to" in second
+
+
+@edgekern.jit
+def wrapped(x, y, start, N: tl.constexpr):
+    i = tl.arange(0, 256)
+    tl.store(y + i, tl.load(x + N + (start + i) % N))
+
+
+def test_an_argument_that_turns_negative_gets_another_form(gpu):
+    with edgekern.config.patch(unbacked_sources=None, dynamic_sources="start"):
+        for start in (32, -32):
+            wrapped[(1,)](gpu.array(X), y := gpu.array(Y), start, 16, num_warps=1)
+            wanted = X[16 + np.fmod(start + np.arange(256), 16)]
+            np.testing.assert_array_equal(y.numpy()[:256], wanted)
 
 
 class OnStream:

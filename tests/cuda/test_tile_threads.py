@@ -11,6 +11,7 @@ from edgekern.errors import CompilationError, UnsupportedLanguageConstruct
 from edgekern.frontend.loader import load_module
 from language import test_reports
 from support.cuda_kernels import Case, as_dtype, as_float64, build
+from support.gpu import DeviceError
 from support.triton_oracle import kernel_source
 from tile import test_memory_order as order
 
@@ -46,6 +47,8 @@ def cases(session_gpu, tmp_path_factory):
         "paged": case(KERNELS.paged, F16, F16, I32, I32, F32, 2, 2),
         "powers": case(KERNELS.powers, F16, 3),
         "remainders": case(KERNELS.remainders, F32, I32, F32, 16, 256, num_warps=1),
+        "wrapped": case(KERNELS.wrapped, F32, I32, F32, 0, 2, 16, facts=None, num_warps=1),
+        "grouped": case(KERNELS.grouped, F32, F32, 2, 16, num_warps=1),
         "divide": case(KERNELS.divide, F32, F32, F32, F32, 256),
         "locked": case(KERNELS.locked, I32, I32, I32, 256, num_warps=4),
         "guarded": case(KERNELS.guarded, F32, F32, 5, 1.0, 512, checked=True),
@@ -125,6 +128,24 @@ def test_remainders_and_hints_widen_only_the_accesses_that_are_contiguous(gpu, c
     wanted += [np.maximum(i - 1, 0), np.where(i < 32, i // 2 * 4, 0) + i % 2]
     np.testing.assert_array_equal(out, wanted)
     assert cases["remainders"].kernel.definition.count("load_global<float, 4>") == 1
+
+
+@pytest.mark.parametrize(("start", "divisor"), [(32, 32), (-32, 32), (32, -32)])
+def test_negative_dividends(gpu, cases, start, divisor):
+    x, i = np.arange(128, dtype=np.float32), np.arange(128)
+    arguments = x, np.array([-2, -3], np.int32), np.zeros((5, 2, 128), np.float32)
+    out = cases["wrapped"].run((1,), *arguments, start, divisor, 16)[2]
+    dividends = np.array([start, -32, -48, 64 // divisor * 16, ~16 * 16])[:, None] + i
+    np.testing.assert_array_equal(out[:, 0], 16 + np.fmod(dividends, 16))
+    np.testing.assert_array_equal(out[:, 1], np.where(np.trunc(dividends / 16) % 2, -1, i))
+
+
+def test_a_quotient_by_a_difference_is_trusted_but_guarded(simulator, cases):
+    grouped, x = cases["grouped"], np.arange(128, dtype=np.float32)
+    assert "load_global<float, 4>" in grouped.kernel.definition
+    np.testing.assert_array_equal(grouped.run((1,), x, x.copy(), 2, 16)[1], 16 + x % 16)
+    with pytest.raises(DeviceError, match="trap"):
+        grouped.run((2,), x, x.copy(), 0, 16)
 
 
 def test_division(gpu, cases):

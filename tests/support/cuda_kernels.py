@@ -65,6 +65,7 @@ class Case:
         facts = Facts(
             frozenset([*arrays, *(i for i, v in numbers.items() if v % 16 == 0)]),
             frozenset(i for i, v in numbers.items() if v == 1),
+            frozenset(i for i, v in numbers.items() if v >= 0),
         )
         same = (
             pair for pair in itertools.combinations(arrays, 2) if arrays[pair[0]] is arrays[pair[1]]

@@ -27,7 +27,12 @@ class CudaLibrary(Library):
     includes = "#include <cuda/tile/ops.h>\n#include <cuda_entry.h>\n"
 
     def __init__(
-        self, module: Module, back_end: Options, signature: Signature, multiples_of_16: Set[int]
+        self,
+        module: Module,
+        back_end: Options,
+        signature: Signature,
+        multiples_of_16: Set[int],
+        not_negative: Set[int],
     ) -> None:
         assert signature.gpu is not None
         self._gpu, self._options = signature.gpu, signature.options
@@ -36,7 +41,9 @@ class CudaLibrary(Library):
             **vars(back_end),
             num_warps=signature.num_warps,
             num_stages=signature.num_stages,
-            facts=Facts(frozenset({*aligned, *multiples_of_16})),
+            facts=Facts(
+                frozenset({*aligned, *multiples_of_16}), not_negative=frozenset(not_negative)
+            ),
         )
         self.kernel = render_cuda_kernel(module, PROGRAM, options)
 

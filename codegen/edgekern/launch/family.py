@@ -72,8 +72,9 @@ class Family:
         )
         if not is_dynamic or value in (0, 1):
             return value
-        helps = self.signature.gpu is not None and value % 16 == 0
-        return Dynamic.MULTIPLE_OF_16 if helps else Dynamic.ANY
+        if self.signature.gpu is None or value < 0:
+            return Dynamic.ANY
+        return Dynamic.NOT_NEGATIVE if value % 16 else Dynamic.MULTIPLE_OF_16
 
     def _compile(self, assumptions: tuple[Assumption, ...]) -> Form:
         traits = self._traits(assumptions)

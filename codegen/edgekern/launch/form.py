@@ -24,7 +24,8 @@ from edgekern.launch.signature import Signature
 
 class Dynamic(Enum):
     ANY = "of any value"
-    MULTIPLE_OF_16 = "of any multiple of 16"
+    NOT_NEGATIVE = "of any value from 0 up"
+    MULTIPLE_OF_16 = "of any multiple of 16 from 0 up"
 
     def __str__(self) -> str:
         return self.value
@@ -92,7 +93,8 @@ def _library(
     from edgekern.launch.cuda import CudaLibrary
 
     multiples = {p for p, assumed in assumptions.items() if assumed is Dynamic.MULTIPLE_OF_16}
-    return CudaLibrary(module, back_end, signature, multiples)
+    others = {p for p, assumed in assumptions.items() if assumed is Dynamic.NOT_NEGATIVE}
+    return CudaLibrary(module, back_end, signature, multiples, multiples | others)
 
 
 def _prints(module: Module) -> bool:

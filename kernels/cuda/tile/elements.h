@@ -23,6 +23,13 @@ EDGEKERN_DEVICE T next_in_range(T index, T stop, T step) {
   return step == 1 || (step > 0 ? next > index : next < index) ? next : stop;
 }
 
+// For a dividend whose sign has widened an access.
+template <typename T>
+EDGEKERN_DEVICE T trap_if_negative(T x) {
+  if (static_cast<std::make_signed_t<T>>(x) < 0) __trap();
+  return x;
+}
+
 // Within 2 units in the last place. A result below 2^-126 is 0.
 EDGEKERN_DEVICE float quick_exp2(float x) {
   float power;

@@ -81,6 +81,25 @@ def remainders(x, starts, out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def wrapped(x, starts, out, start, divisor, n):
+    """Each dividend can be negative for another reason."""
+    i = tl.arange(0, 128)
+    loaded = tl.load(starts + tl.arange(0, 2))
+    firsts = (start, tl.load(starts) * 16, tl.min(loaded) * 16, 64 // divisor * 16, ~n * 16)
+    for slot in tl.static_range(len(firsts)):
+        tl.store(out + slot * 256 + i, tl.load(x + n + (firsts[slot] + i) % n))
+        tl.store(out + slot * 256 + 128 + i, tl.load(x + i, (firsts[slot] + i) // n % 2 == 0, -1))
+
+
+@triton.jit
+def grouped(x, out, blocks, n):
+    """As a matmul finds its columns."""
+    height = min(blocks - tl.program_id(0), 8)
+    i = tl.arange(0, 128)
+    tl.store(out + i, tl.load(x + n + (tl.program_id(0) // height * 128 + i) % n))
+
+
+@triton.jit
 def divide(a, b, quick, precise, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     x, y = tl.load(a + i), tl.load(b + i)

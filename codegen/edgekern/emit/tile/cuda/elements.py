@@ -56,6 +56,8 @@ class Elements:
                 return self._code.snapshot(text, value.name, op.location)
         inner = tuple(b if isinstance(b, Bit) else index[b] for b in operand_bits(op, value))
         texts = [self.at(operand, inner) for operand in op.operands]
+        if op in self._context.plan.guarded:
+            texts[0] = f"trap_if_negative({texts[0]})"
         if isinstance(op, ops.Elementwise):
             text = _elementwise(op, texts)
         elif isinstance(op, ops.Join):

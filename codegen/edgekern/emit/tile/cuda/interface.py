@@ -15,6 +15,8 @@ class Facts:
     multiples_of_16: frozenset[int] = frozenset()
     # Integers that are 1.
     ones: frozenset[int] = frozenset()
+    # Integers that are 0 or more.
+    not_negative: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

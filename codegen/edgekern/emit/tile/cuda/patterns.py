@@ -1,7 +1,6 @@
 """How the integers, masks and addresses of a tile vary, and what they are multiples of.
 
-That decides how wide an access can be. As in Triton, signed offsets are taken not to wrap within
-one tile, and what is divided is taken not to be negative unless the kernel subtracts.
+That decides how wide an access can be. As in Triton, signed offsets are taken not to wrap.
 """
 
 from __future__ import annotations
@@ -11,6 +10,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from edgekern.emit.tile.cuda.layouts import axis_bits, bit_count, log2, operand_bits
+from edgekern.emit.tile.cuda.signs import Negative, negative_result
 from edgekern.ir import ops
 from edgekern.ir.numbers import represent
 from edgekern.ir.opcodes import Opcode
@@ -32,11 +32,11 @@ class Pattern(NamedTuple):
     alignment: int = 1
     # The value of every element, if it is known.
     constant: int | None = None
-    may_be_negative: bool = False
+    negative: Negative = Negative.MAYBE
 
     @staticmethod
     def known(number: int, size: int = 0) -> Pattern:
-        return Pattern((0,) * size, _alignment(number), number, number < 0)
+        return Pattern((0,) * size, _alignment(number), number, Negative.of(number))
 
     @property
     def divisor(self) -> int:
@@ -47,12 +47,11 @@ class Pattern(NamedTuple):
         """Forgets the steps of all other bits."""
         lost = [_alignment(step) for bit, step in enumerate(self.steps) if step and bit not in bits]
         steps = tuple(step if bit in bits else None for bit, step in enumerate(self.steps))
-        return Pattern(steps, min([self.alignment, *lost]), None, self.may_be_negative)
+        return Pattern(steps, min([self.alignment, *lost]), None, self.negative)
 
     def scaled(self, factor: int) -> Pattern:
         steps = tuple(step and step * factor for step in self.steps)
-        alignment = _alignment(self.alignment * factor)
-        return Pattern(steps, alignment, None, self.may_be_negative or factor < 0)
+        return Pattern(steps, _alignment(self.alignment * factor))
 
 
 Patterns = dict[Value, Pattern]
@@ -65,14 +64,16 @@ def result_pattern(op: Op, result: Value, operands: list[Pattern]) -> Pattern:
             return Pattern.known(int(op.value))
         case ops.Arange():
             steps = tuple(1 << bit for bit in range(size))
-            return Pattern(steps, _alignment(op.start), None, op.start < 0)
+            return Pattern(steps, _alignment(op.start), None, Negative.of(op.start))
+        case ops.ProgramId() | ops.NumPrograms():
+            return Pattern(negative=Negative.NEVER)
         case ops.Broadcast() | ops.Reshape() | ops.Permute():
             moved = dict(zip(operand_bits(op, result), operands[0].steps, strict=True))
             return operands[0]._replace(steps=tuple(moved.get(bit, 0) for bit in range(size)))
         case ops.Elementwise():
             return _elementwise(op, operands)
         case ops.Load():
-            return _unknown(operands)._replace(may_be_negative=False)
+            return _unknown(operands)
     return Pattern((None,) * size)
 
 
@@ -103,7 +104,8 @@ def _elementwise(op: ops.Elementwise, operands: list[Pattern]) -> Pattern:
         a = b if op.opcode is Opcode.CAST else a
     if isinstance(element, Pointer) and op.opcode is Opcode.ADD_POINTER:
         return sum_of(a, b.scaled(element.element.itemsize))
-    return _arithmetic(op.opcode, a, b)
+    negative = negative_result(op.opcode, a.negative, b.negative, b.constant is not None)
+    return _arithmetic(op.opcode, a, b)._replace(negative=negative)
 
 
 def _folded(opcode: Opcode, a: Pattern, b: Pattern) -> int | None:
@@ -136,9 +138,9 @@ def _arithmetic(opcode: Opcode, a: Pattern, b: Pattern) -> Pattern:
             return unknown._replace(alignment=max(a.divisor, b.divisor))
         case Opcode.MIN | Opcode.MAX | Opcode.OR | Opcode.XOR:
             return unknown._replace(alignment=min(a.divisor, b.divisor))
-        case Opcode.DIV if not a.may_be_negative:
+        case Opcode.DIV if a.negative <= Negative.UNLIKELY:
             return _same_in_runs(a, b)
-        case Opcode.REM if not a.may_be_negative:
+        case Opcode.REM if a.negative <= Negative.UNLIKELY:
             length, within = _runs(a, b)
             kept = a.keeping([*within, *_still([a])])
             return kept._replace(alignment=length).keeping(_still([b]))
@@ -156,8 +158,7 @@ def _flat(bits: Iterable[int], size: int) -> tuple[int | None, ...]:
 
 
 def _unknown(operands: Sequence[Pattern]) -> Pattern:
-    negative = any(each.may_be_negative for each in operands)
-    return Pattern(_flat(_still(operands), len(operands[0].steps)), may_be_negative=negative)
+    return Pattern(_flat(_still(operands), len(operands[0].steps)))
 
 
 def sum_of(a: Pattern, b: Pattern) -> Pattern:
@@ -165,7 +166,7 @@ def sum_of(a: Pattern, b: Pattern) -> Pattern:
     steps = tuple(None if x is None or y is None else x + y for x, y in pairs)
     known = [bit for bit, step in enumerate(steps) if step is not None]
     alignment = min(a.keeping(known).alignment, b.keeping(known).alignment)
-    return Pattern(steps, alignment, None, a.may_be_negative or b.may_be_negative)
+    return Pattern(steps, alignment, None, max(a.negative, b.negative))
 
 
 def either(a: Pattern, b: Pattern) -> Pattern:
@@ -173,8 +174,7 @@ def either(a: Pattern, b: Pattern) -> Pattern:
         return a
     agreed = [bit for bit, step in enumerate(a.steps) if step == b.steps[bit]]
     a, b = a.keeping(agreed), b.keeping(agreed)
-    negative = a.may_be_negative or b.may_be_negative
-    return Pattern(a.steps, min(a.alignment, b.alignment), None, negative)
+    return Pattern(a.steps, min(a.alignment, b.alignment), None, max(a.negative, b.negative))
 
 
 def _runs(rising: Pattern, limit: Pattern) -> tuple[int, list[int]]:
@@ -193,6 +193,13 @@ def _same_in_runs(rising: Pattern, limit: Pattern) -> Pattern:
     return Pattern(_flat(still, len(rising.steps)))
 
 
+def trusts_sign(op: ops.Elementwise, patterns: Patterns) -> bool:
+    """Whether the result's pattern is wrong if an unlikely dividend is negative after all."""
+    a, b = patterns[op.operands[0]], patterns[op.operands[-1]]
+    is_division = op.opcode in (Opcode.DIV, Opcode.REM)
+    return is_division and a.negative is Negative.UNLIKELY and bool(_runs(a, b)[1])
+
+
 def hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
     shape, element = value.type.shape, value.type.element
     unit = element.element.itemsize if isinstance(element, Pointer) else 1
@@ -202,7 +209,7 @@ def hinted(value: Value, hints: Hints, pattern: Pattern) -> Pattern:
             for power, bit in enumerate(bits[: log2(_alignment(length))]):
                 steps[bit] = step << power if steps[bit] is None else steps[bit]
     if tuple(steps) != pattern.steps:
-        pattern = Pattern(tuple(steps))
+        pattern = Pattern(tuple(steps), negative=pattern.negative)
     runs = [_rising(pattern, bits, unit) for bits in axes]
     pairs = zip(runs or [[]], hints.multiple_of, strict=False)
     run, multiple = max(pairs, key=lambda pair: (len(pair[0]), pair[1]), default=([], 1))

@@ -14,6 +14,7 @@ from edgekern.emit.tile.cuda.analysis import Analysis
 from edgekern.emit.tile.cuda.coalescing import Coalescing
 from edgekern.emit.tile.cuda.homes import assigned_values, choose_homes, portable_tiles
 from edgekern.emit.tile.cuda.layouts import Layout, bit_count, operand_places
+from edgekern.emit.tile.cuda.patterns import trusts_sign
 from edgekern.emit.tile.cuda.products import (
     Factor,
     Product,
@@ -55,6 +56,10 @@ class Plan:
         patterns = Analysis(body).patterns(promises)
         accesses = (op for op in body.walk() if isinstance(op, ACCESSES))
         self.accesses: dict[Op, Coalescing] = {op: Coalescing.of(op, patterns) for op in accesses}
+        arithmetic = (op for op in body.walk() if isinstance(op, ops.Elementwise))
+        self.guarded = {
+            op for op in arithmetic if trusts_sign(op, patterns) or trusts_sign(op, self.proven)
+        }
         pairs = (pair for block in blocks_of(body) for pair in pairwise(block.ops))
         self.volatile = {op for before, op in pairs if isinstance(before, ops.Fence)}
         products = product_layouts(body, thread_bits, by_warpgroups)
