@@ -67,6 +67,12 @@ def test_a_program_follows_the_contents_of_all_that_it_is_built_from(tmp_path, c
     assert "is damaged" in caplog.text
 
 
+def test_compiling_a_model_is_logged(tmp_path):
+    model, log = one_call(tmp_path / "m.pte", "aten::neg.out"), tmp_path / "log"
+    edgekern("compile", model, "--target=generic", "-o", tmp_path, f"--set=log_file_name={log}")
+    assert f"compiling {model} for generic\n" in log.read_text()
+
+
 def test_a_tree_goes_only_for_a_change_that_ninja_would_miss(tmp_path):
     header, built = write(tmp_path / "own/kernel.h", "first"), write(tmp_path / "tree/kernel.o", "")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -44,6 +45,8 @@ from edgekern.graph.values import Space, Tensor
 from edgekern.model._device import ALL_DEVICES, CPU_ONLY
 from edgekern.model._library import Runtime
 from edgekern.resolve.routes import Routes, merge_libraries
+
+_LOG = logging.getLogger("edgekern.compiler")
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,8 @@ def compile_model(job: Job, report: Report, progress: Callable[[str], None]) -> 
     plan = library.preferring_the_gpu(plan) if job.target.gpu else plan
     builtin = merge_libraries((lib for lib in plan.libraries if lib.name == BUILTIN), report)
     guidance = job.guidance or read_guidance(job.subject, job.options, report)
+    guided = f", with the profile {guidance.source}" if guidance.source else ""
+    _LOG.debug("compiling %s for %s%s", job.model, job.target.name, guided)
     setting = Setting(job.target, plan.routes, builtin, plan.aten, disabled)
     setting = replace(setting, choices=guidance.choices, step_seconds=guidance.step_seconds)
     library.refuse_unknown_operators(plan, setting, job.options)
