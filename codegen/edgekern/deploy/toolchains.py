@@ -17,7 +17,7 @@ from edgekern.deploy.targets import HOST, find_target, is_foreign
 from edgekern.errors import Diagnostic, EdgekernError, InvalidCxxCompiler
 from edgekern.graph.target import Target
 from edgekern.toolchain.cache import digest
-from edgekern.toolchain.compiler import find_compiler, identify
+from edgekern.toolchain.compiler import find_compiler, identify, search_paths
 from edgekern.toolchain.cuda import Toolkit, find_toolkit
 
 
@@ -26,7 +26,7 @@ class Toolchain:
     options: tuple[str, ...]
     # For CXXFLAGS, which a toolchain file can add to.
     flags: str
-    # Tells this compiler from another of the same name.
+    # Tells this compiler from another of the same name, or with other variables.
     identity: str
     # For a GPU. Its models share a build tree with the host's, and so the library.
     cuda: Toolkit | None = None
@@ -50,10 +50,11 @@ def find_toolchain(target: Target, settings: Options) -> Toolchain:
     build_type = "MinSizeRel" if target.for_size else "Release"
     options = [f"-DEDGEKERN_ISA={target.isa}", f"-DCMAKE_BUILD_TYPE={build_type}"]
     flags = os.environ.get("CXXFLAGS", "")
+    variables = (*search_paths(), os.environ.get("LDFLAGS", ""))
     if not is_foreign(target):
         compiler = find_compiler(settings.cxx)
         options.append(f"-DCMAKE_CXX_COMPILER={';'.join(compiler.command)}")
-        return Toolchain(tuple(options), flags, compiler.identity)
+        return Toolchain(tuple(options), flags, digest(compiler.identity, variables))
 
     path, *arguments = _cross_compiler(target)
     options += [f"-DCMAKE_CXX_COMPILER={path}", f"-DCMAKE_SYSTEM_PROCESSOR={target.processor}"]
@@ -69,7 +70,7 @@ def find_toolchain(target: Target, settings: Options) -> Toolchain:
         # Static, so that the emulator needs none of the target's libraries.
         options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
     flags = f"{shlex.join(arguments)} {flags}"
-    return Toolchain(tuple(options), flags, identify((path, *arguments))[0])
+    return Toolchain(tuple(options), flags, digest(identify((path, *arguments))[0], variables))
 
 
 def cuda_identity(toolkit: Toolkit) -> str:

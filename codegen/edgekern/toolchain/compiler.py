@@ -93,5 +93,11 @@ def identify(command: tuple[str, ...], flags: tuple[str, ...] = ()) -> tuple[str
     return digest(program, Path(command[0]).name, command[1:], tuple(definitions)), macros
 
 
+def search_paths() -> tuple[str, ...]:
+    """The variables that change which headers and libraries a compiler finds."""
+    names = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+    return tuple(os.environ.get(name, "") for name in names)
+
+
 def _invalid(message: str) -> InvalidCxxCompiler:
     return InvalidCxxCompiler(Diagnostic(message, hint=_HINT))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edgekern.errors import CppCompileError, Diagnostic, KernelError, Location
 from edgekern.toolchain.cache import Cache, digest
-from edgekern.toolchain.compiler import Compiler
+from edgekern.toolchain.compiler import Compiler, search_paths
 from edgekern.toolchain.cuda import Toolkit
 
 _LOG = logging.getLogger("edgekern.cache")
@@ -74,7 +74,7 @@ class Build:
         """It has no path of a header, so that checkouts share their libraries."""
         headers: dict[Path, str] = {}
         self._read_includes(source, self.include_dirs, headers)
-        return digest(self.compiler.identity, self.flags, source, *headers.values())
+        return digest(self.compiler.identity, search_paths(), self.flags, source, *headers.values())
 
     def _read_includes(self, text: str, folders: tuple[Path, ...], found: dict[Path, str]) -> None:
         """Follows every `#include`, whatever `#if` it is under. The system's are left out."""
