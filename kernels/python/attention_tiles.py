@@ -95,17 +95,18 @@ def launch_tiles(arguments, query, value):
     batch, heads, queries, key_size = query.shape
     _, key_heads, _, value_size = value.shape
 
-    def launch(rows, keys, width, hold):
-        programs = edgekern.cdiv(heads // key_heads * queries, rows) * edgekern.cdiv(
-            value_size, width
-        )
-        attention_tile_kernel[programs, key_heads, batch](
-            *arguments, rows, keys, width, hold, num_warps=4, num_stages=3
+    def launch(rows, keys, width, hold, warps=4, stages=3):
+        blocks = edgekern.cdiv(heads // key_heads * queries, rows)
+        attention_tile_kernel[blocks * edgekern.cdiv(value_size, width), key_heads, batch](
+            *arguments, rows, keys, width, hold, num_warps=warps, num_stages=stages
         )
 
-    if query.element_size() > 2 or key_size > 128:
-        launch(32, 32, 64, False)
+    # With each of these, a thread's share of the tiles fits in its registers.
+    if query.element_size() > 2:
+        launch(64, 32, 64, hold=False, warps=8, stages=2)
     elif key_size <= 64:
-        launch(64, 64, 64, True)
+        launch(64, 64, 64, hold=True)
+    elif key_size <= 128:
+        launch(64, 32, 128, hold=True)
     else:
-        launch(64, 32, 128, True)
+        launch(32, 32, 64, hold=False)
