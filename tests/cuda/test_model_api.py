@@ -104,7 +104,7 @@ class Total(Scorer):
 
 def product(a, b):
     """Large enough for cuBLASLt."""
-    return (a @ b).relu().sum(0)
+    return (a @ b).sum(0)
 
 
 class Status(ctypes.Structure):

@@ -22,7 +22,7 @@ def gated(x, y, w, b):
 
 
 def residual(x, y, w, b):
-    return (F.linear(x, w, b) + y).relu()
+    return F.linear(x, w, b) + y
 
 
 def projections(x, w, v, b):
@@ -48,7 +48,7 @@ CASES = {
     "odd_half": Case(F.linear, [(21, 45)], [(19, 45), (19,)], HALF),
     "sliced": Case(F.linear, [(40, 328)], [(72, 328)], forced=tiled(32, 64, 32, 32, 4, 1, 64, 2)),
     "split": Case(
-        residual,
+        lambda *operands: residual(*operands).relu(),
         [(35, 600), (35, 40)],
         [(40, 600), (40,)],
         BRAIN,
@@ -63,7 +63,8 @@ CASES = {
     "library_half": Case(residual, [(9, 24), (9, 16)], [(16, 24), (16,)], HALF, LIBRARY),
     "library_batch": Case(lambda a, b: a.mT @ b, [(3, 5, 8), (3, 5, 16)], [], BRAIN, LIBRARY),
     "library_finished": Case(gated, [(9, 24), (9, 16)], [(16, 24), (16,)], HALF, LIBRARY),
-    "library_pixels": Case(convolution(F.relu), [(2, 5, 3, 8)], [(12, 8, 1, 1)], forced=LIBRARY),
+    "library_pixels": Case(convolution(), [(2, 5, 3, 8)], [(12, 8, 1, 1)], forced=LIBRARY),
+    "library_nan": Case(lambda x, w: (x @ w).relu(), [NAN.view(54, 8)], [(8, 12)], forced=LIBRARY),
     "planes": Case(
         lambda x, *w: F.conv2d(x, *w, stride=2, padding=(2, 1)).permute(0, 2, 3, 1),
         *([(2, 3, 19, 14)], [(10, 3, 5, 4), (10,)], HALF),

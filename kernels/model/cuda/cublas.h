@@ -1,4 +1,4 @@
-// A matrix product by cuBLASLt: out = relu(left right + bias + residual), with some parts left out.
+// A matrix product by cuBLASLt: out = left right + bias + residual, with some parts left out.
 //
 // Its matrices lie by columns and ours by rows, so it computes the transpose: right' left'.
 #pragma once
@@ -50,7 +50,7 @@ class LibraryProduct {
     EDGEKERN_TRY_CUBLAS(set(CUBLASLT_MATMUL_DESC_TRANSA, transposition(p.right)));
     EDGEKERN_TRY_CUBLAS(set(CUBLASLT_MATMUL_DESC_TRANSB, transposition(p.left)));
     EDGEKERN_TRY_CUBLAS(set(CUBLASLT_MATMUL_DESC_EPILOGUE, static_cast<uint32_t>(p.epilogue)));
-    if (p.epilogue & CUBLASLT_EPILOGUE_BIAS) {
+    if (p.epilogue == CUBLASLT_EPILOGUE_BIAS) {
       // The choice looks only at how this address is aligned.
       EDGEKERN_TRY_CUBLAS(set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, step.scratch + kAlignment));
     }

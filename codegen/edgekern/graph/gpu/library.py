@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from edgekern.graph.fused.affine import runs
 from edgekern.graph.fused.epilogue import Epilogue
-from edgekern.graph.fused.terms import Apply, Literal, Load, Sum, Term
+from edgekern.graph.fused.terms import Apply, Load, Sum, Term
 from edgekern.graph.gpu.access import PACK_BYTES, lanes_of
 from edgekern.graph.gpu.operands import Product, Stack
 from edgekern.graph.matmul import Matmul
@@ -33,7 +33,6 @@ class LibraryCall:
     # None if it cannot do the whole epilogue, and so writes dense results to scratch memory.
     out: Spacing | None
     residual: tuple[Tensor, Spacing] | None = None
-    has_relu: bool = False
 
 
 def library_call(product: Product) -> LibraryCall | None:
@@ -52,11 +51,11 @@ def library_call(product: Product) -> LibraryCall | None:
     if not node.epilogue or not out:
         return LibraryCall(left, right, out)
 
-    inner = _inside_relu(_uncast(node.epilogue.value, node.epilogue))
-    value = _uncast(inner or node.epilogue.value, node.epilogue)
+    # It has a ReLU too, but does not promise that this keeps NaN.
+    value = _uncast(node.epilogue.value, node.epilogue)
     residual = _residual(value, node.epilogue, product)
     if isinstance(value, Sum) or residual:
-        return LibraryCall(left, right, out, residual, inner is not None)
+        return LibraryCall(left, right, out, residual)
     return LibraryCall(left, right, None)
 
 
@@ -83,19 +82,6 @@ def _uncast(term: Term, epilogue: Epilogue) -> Term:
 
 def _is(term: Term, opcode: Opcode) -> bool:
     return isinstance(term, Apply) and term.opcode is opcode
-
-
-def _is_zero(term: Term) -> bool:
-    return isinstance(term, Literal) and term.value == 0
-
-
-def _inside_relu(term: Term) -> Term | None:
-    """x, if it is select(x < 0, 0, x)."""
-    if not _is(term, Opcode.SELECT):
-        return None
-    test, yes, x = term.operands
-    is_negative = _is(test, Opcode.LT) and test.operands[0] is x and _is_zero(test.operands[1])
-    return x if is_negative and _is_zero(yes) else None
 
 
 def _residual(term: Term, epilogue: Epilogue, product: Product) -> tuple[Tensor, Spacing] | None:

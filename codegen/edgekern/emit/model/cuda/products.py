@@ -119,7 +119,7 @@ def _by_library(product: Product) -> CudaSource:
     # The lines of the right operand's stack are its columns.
     right = replace(call.right, is_crossed=not call.right.is_crossed)
     spacings = (call.left, right, call.residual[1] if call.residual else out, out)
-    epilogue = "_".join(["RELU"] * call.has_relu + ["BIAS"] * bool(node.bias)) or "DEFAULT"
+    epilogue = "BIAS" if node.bias else "DEFAULT"
     fields = (
         *(_LIBRARY_TYPES[node.output.dtype], product.batch),
         *(product.rows, product.depth, product.columns),
