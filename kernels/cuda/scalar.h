@@ -1,5 +1,5 @@
 // What generated device code computes with, in namespace edgekern::gpu: the names that
-// emit/tile/spelling.py prints, 16-byte accesses, and reductions over a warp or a block.
+// emit/tile/spelling.py prints, 16-byte accesses, and shuffles within a warp.
 //
 // It avoids cuda_fp16.h and libcu++, which would double the time that nvcc takes for a kernel.
 #pragma once
