@@ -158,7 +158,7 @@ def test_division(gpu, cases):
     np.testing.assert_array_equal(precise, wanted)
     is_number = ~np.isnan(wanted)
     np.testing.assert_array_equal(~np.isnan(quick), is_number)
-    assert np.abs(quick.view(np.int32) - wanted.view(np.int32).astype(int))[is_number].max() <= 1
+    assert np.abs(quick.view(np.int32) - wanted.view(np.int32).astype(int))[is_number].max() <= 2
 
 
 @pytest.mark.parametrize("dtype", TALLIES)

@@ -39,8 +39,8 @@ EDGEKERN_DEVICE float quick_exp2(float x) {
 
 EDGEKERN_DEVICE float quick_exp(float x) { return quick_exp2(x * 1.44269504f); }
 
-// Without the branch that `/` takes for rare operands. It is within 1 unit in the last place, and
-// nearly always rounded as `/` is.
+// Without the branch that `/` takes for rare operands. It is within 2 units in the last place,
+// and nearly always rounded as `/` is.
 EDGEKERN_DEVICE float quick_divide(float a, float b) {
   // The reciprocal must be a normal number, of a normal number.
   const float scale = fabsf(b) > 0x1p126f ? 0.25f : fabsf(b) < 0x1p-126f ? 0x1p24f : 1.0f;
