@@ -7,6 +7,8 @@ from edgekern._report import Report
 from edgekern.model import Device, ScalarType
 from edgekern.native.boxing import TensorView
 from edgekern.native.registry import LoadedRegistry
+from support.card import has_card
+from support.gpu import Device as Card
 from support.gpu import DeviceArray, require_nvcc
 from support.tools import ROOT, cmake_build
 
@@ -20,9 +22,16 @@ def built_registries(shared_folder):
     with (shared_folder / "cuda_registries.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (build / "done").exists():
-            cmake_build(PROJECT, build, "-DEDGEKERN_ISA=generic")
+            cmake_build(PROJECT, build, "-DEDGEKERN_ISA=generic", *_for_an_older_card())
             (build / "done").touch()
     return build
+
+
+def _for_an_older_card():
+    """The default architectures do not serve one before sm_87."""
+    if not has_card() or (arch := Card().arch) >= min(ARCHITECTURES):
+        return []
+    return [f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(map(str, (arch, *ARCHITECTURES)))}"]
 
 
 class Caller:
