@@ -4,6 +4,10 @@
 // It avoids cuda_fp16.h and libcu++, which would double the time that nvcc takes for a kernel.
 #pragma once
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#error "edgekern's kernels need sm_80 or newer: name no older GPU in CMAKE_CUDA_ARCHITECTURES"
+#endif
+
 #include "cuda/scalar/arithmetic.h"
 #include "cuda/scalar/formats.h"
 #include "cuda/scalar/math.h"

@@ -10,12 +10,12 @@ import torch.nn.functional as F
 from torch import nn
 
 import zoo
-from edgekern.errors import CUDACompileError, KernelError
+from edgekern.errors import CUDACompileError, DeclarationError, KernelError
 from edgekern.graph.crossing import Crossing, runs_on_host
 from support.compiled import Program, assert_close, compiled
 from support.exported import stored_program
 from support.gpu import has_card, require_nvcc, toolkit_folder
-from support.tools import ENVIRONMENT, edgekern, run, write
+from support.tools import ENVIRONMENT, ROOT, edgekern, run, write
 
 
 class Decoder(nn.Module):
@@ -146,6 +146,15 @@ def test_the_flag_comes_before_the_target_file(small, tmp_path):
     file = str(write(tmp_path / "nano.yaml", "base: cuda\ncuda: {archs: [80]}\n"))
     assert compiled(small, file).job.target.gpu.archs == (80,)
     assert compiled(small, file, "cuda_arch=90,87").job.target.gpu.archs == (87, 90)
+
+
+def test_a_gpu_that_is_too_old_is_refused(small, tmp_path):
+    file = str(write(tmp_path / "xavier.yaml", "base: cuda\ncuda: {archs: [72]}\n"))
+    with pytest.raises(DeclarationError, match="a number from 80 on"):
+        compiled(small, file)
+    header = ROOT / "kernels/cuda/scalar.h"
+    command = require_nvcc(), "-E", "-x=cu", "-arch=sm_75", f"-I{ROOT / 'kernels'}", header
+    assert "need sm_80 or newer" in run(*command, status=None).stderr
 
 
 def test_a_failed_build_is_a_cuda_compile_error(gpu, small, tmp_path):

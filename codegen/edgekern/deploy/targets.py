@@ -19,6 +19,7 @@ from edgekern.declarations.reader import Reader
 from edgekern.declarations.source import Source
 from edgekern.errors import DeclarationError, Diagnostic, Location
 from edgekern.graph.target import EXTENSIONS, VECTORS, Board, Gpu, Target
+from edgekern.toolchain.cuda_runtime import OLDEST_ARCHITECTURE
 
 HOST = "host"
 FORMAT_VERSION = 1
@@ -125,10 +126,11 @@ def _gpu(reader: Reader, root: Mapping, base: Gpu | None) -> Gpu | None:
     gpu, archs = base or Gpu(), set()
     for item in reader.sequence(given.get("archs"), "'archs'"):
         text = reader.text(item, "each of 'archs'") or ""
-        if re.fullmatch(r"[1-9][0-9]{1,2}", text):
+        if re.fullmatch(r"[0-9]{2,3}", text) and int(text) >= OLDEST_ARCHITECTURE:
             archs.add(int(text))
         else:
-            reader.error(item, "an architecture is a number, such as 87 for sm_87")
+            number = f"a number from {OLDEST_ARCHITECTURE} on"
+            reader.error(item, f"an architecture is {number}, such as 87 for sm_87")
     count = _size(reader, given, "multiprocessors", gpu.given_multiprocessors)
     return Gpu(tuple(sorted(archs)) or gpu.archs, count)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from edgekern.model import ScalarType
 
@@ -42,15 +43,12 @@ class Gpu:
     archs: tuple[int, ...] = (87, 90)
     # Of the device that it is tuned for. 0 leaves it to the newest of `archs`.
     given_multiprocessors: int = 0
+    # The most that a block may ask for on every device since sm_80.
+    shared_bytes: ClassVar[int] = 99 << 10
 
     @property
     def multiprocessors(self) -> int:
         return self.given_multiprocessors or _MULTIPROCESSORS.get(self.archs[-1], 48)
-
-    @property
-    def shared_bytes(self) -> int:
-        """The most that a block may ask for, here and on later devices. Above 48 KiB, it must."""
-        return (99 if self.archs[0] >= 80 else 48) << 10
 
 
 @dataclass(frozen=True)
