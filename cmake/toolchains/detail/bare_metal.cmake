@@ -6,6 +6,10 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 string(REGEX REPLACE "g\\+\\+$" "gcc" CMAKE_C_COMPILER "${CMAKE_CXX_COMPILER}")
 set(CMAKE_CXX_LINK_EXECUTABLE
     "\"${CMAKE_C_COMPILER}\" <FLAGS> <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES> -lm")
+# Without that library nothing can throw, but a project's own C++ would still pull the unwinder in.
+if(NOT CMAKE_CXX_FLAGS_INIT MATCHES "exceptions")
+  string(APPEND CMAKE_CXX_FLAGS_INIT " -fno-exceptions")
+endif()
 
 # Debian's compiler for RISC-V has picolibc as its C library, and no C++ headers. The few that we
 # use hold nothing about the processor, so those of its compiler for Arm serve.
