@@ -1,4 +1,4 @@
-"""Turns operator YAML into kernel registries for ExecuTorch and for bare-metal runtimes."""
+"""Kernel registries and a model compiler for exported PyTorch models on edge devices."""
 
 # Importing typing for this would take longer than all the rest of `import edgekern`.
 TYPE_CHECKING = False

@@ -12,6 +12,7 @@ _RUNTIMES = ("edgekern", "executorch")
 _DEVICES = ("cpu", "cuda")
 _LARGEST_COUNT = 10_000_000
 _DEFAULT_LIBRARIES = ["builtin"]
+_MODEL_HELP = "a program that ExecuTorch has exported"
 _LIBRARY_HELP = "an operator YAML file, or 'builtin'; earlier libraries take priority"
 
 
@@ -30,7 +31,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="edgekern",
-        description="Turns operator YAML into kernel registries for ExecuTorch and for firmware.",
+        description="Turns operator YAML into kernel registries, and .pte models into C++.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"edgekern {__version__}")
@@ -43,7 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
         return added
 
     init = command("init", "init", "Write a small project that builds as it stands.")
-    init.add_argument("directory", metavar="DIR", type=Path)
+    init.add_argument("directory", metavar="DIR", type=Path, help="where to write")
 
     check = command("check", "check", "Validate; with models, prove that every call has a kernel.")
     _add_libraries(check)
@@ -59,6 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     gen = command("gen", "gen", "Write a registry's sources and headers into DIR/NAME.")
     _add_libraries(gen)
     _add_output(gen)
+    _add_runtime(gen)
     gen.add_argument("--name", default="ops", help="the registry's namespace (default: ops)")
     _add_devices(gen, "bind the kernels of these")
     _add_models(gen)
@@ -69,10 +71,11 @@ def build_parser() -> argparse.ArgumentParser:
     stubs = command("stubs", "stubs", "Write kernel skeletons that compile. Never overwrites.")
     _add_libraries(stubs)
     _add_output(stubs)
+    _add_runtime(stubs)
     _add_devices(stubs, "write the kernels of these", _DEVICES)
 
     explain = command("explain", "explain", "Show which kernel each call of a model gets, and why.")
-    explain.add_argument("model", metavar="M.pte", nargs=1)
+    explain.add_argument("model", metavar="M.pte", nargs=1, help=_MODEL_HELP)
     _add_libraries(explain, default=_DEFAULT_LIBRARIES)
     _add_provided(explain)
     _add_devices(explain, "where calls may run, in order of preference")
@@ -80,7 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     compiling = command("compile", "compile", "Write a model as C++ with a C API into DIR/NAME.")
     _add_model_flags(compiling)
-    compiling.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+    _add_output(compiling)
     compiling.add_argument(
         "--report", metavar="FILE.html", type=Path, help="build it too, and describe the result"
     )
@@ -162,8 +165,14 @@ def _devices(text: str) -> tuple[str, ...]:
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
-    parser.add_argument("--runtime", choices=_RUNTIMES, default=_RUNTIMES[0])
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", type=Path, required=True, help="where to write"
+    )
+
+
+def _add_runtime(parser: argparse.ArgumentParser) -> None:
+    summary = f"the runtime that calls the kernels (default: {_RUNTIMES[0]})"
+    parser.add_argument("--runtime", choices=_RUNTIMES, default=_RUNTIMES[0], help=summary)
 
 
 def _add_depfile(parser: argparse.ArgumentParser) -> None:
@@ -173,11 +182,10 @@ def _add_depfile(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="M.pte")
+    parser.add_argument("model", metavar="M.pte", help=_MODEL_HELP)
     parser.add_argument("--name", help="starts each C name (default: from the model's file name)")
-    parser.add_argument(
-        "--target", metavar="T", default="host", help="a target's name or YAML file (default: host)"
-    )
+    summary = "host (default), generic, aarch64, cortex-m4, cuda and others, or a YAML file"
+    parser.add_argument("--target", metavar="T", default="host", help=summary)
     _add_repeated(parser, "--library", "L", "operator YAML that comes before 'builtin'")
     _add_repeated(parser, "--source", "F.cpp", "C++ that defines a library's kernels")
     _add_repeated(parser, "--data", "W.ptd", "a file with the model's external weights")
