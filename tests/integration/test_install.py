@@ -1,40 +1,20 @@
 """Installed outside the checkout and without torch, `edgekern init` gives a working project."""
 
-import shutil
-import sys
-
 import pytest
 
-from support.tools import ROOT, run
+from support.tools import run
+from support.wheel import new_environment, repository, wheel
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """A git repository of the files that the checkout has now, committed or not."""
-    copy = tmp_path_factory.mktemp("source") / "edgekern"
-    ignored = shutil.ignore_patterns(".git", ".venv*", "build", "__pycache__", ".*_cache")
-    shutil.copytree(ROOT, copy, ignore=ignored)
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
-    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Snapshot"]):
-        run("git", *command, cwd=copy)
-    return copy
-
-
-def wheel(repository, folder):
-    run(sys.executable, "-m", "build", "--outdir", folder, repository)  # By way of the sdist.
-    return next(folder.glob("*.whl"))
-
-
-def git_url(repository, _folder):
-    return f"git+{repository.as_uri()}"
+def git_url(shared_folder):
+    return f"git+{repository(shared_folder).as_uri()}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_init_builds_and_passes_its_test(repository, source, tmp_path):
+def test_init_builds_and_passes_its_test(shared_folder, source, tmp_path):
     tools = tmp_path / "an environment/bin"
-    run(sys.executable, "-m", "venv", "--without-pip", tools.parent)
-    pip = (sys.executable, "-m", "pip", "--python", tools / "python")
-    run(*pip, "install", "--no-compile", source(repository, tmp_path))
+    pip = new_environment(tools.parent)
+    run(*pip, "install", "--no-compile", source(shared_folder))
     assert "torch" not in run(*pip, "list").stdout
 
     # The environment is not on PATH, and the checkout's is not either.
