@@ -1,4 +1,4 @@
-# edgekern_add_model(). docs/compiled-models.md describes its arguments.
+# edgekern_add_model(). docs/cmake.md describes its arguments.
 include_guard(GLOBAL)
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernRegistry.cmake")
 
@@ -36,6 +36,8 @@ function(edgekern_add_model name)
   _edgekern_add_compiled_model(${name} "${dir}" ${needs})
   target_sources(${name} PRIVATE ${arg_SOURCES})
   _edgekern_generate("${dir}" "the model ${name}" "${words}" "${files}" "${generated_files}")
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+    CALL _edgekern_compile_kernels_on_demand ${name} [==[${dir}]==])")
 endfunction()
 
 # Makes the library from what `edgekern compile` writes, and sets `generated_files` to those files.
@@ -91,7 +93,7 @@ function(_edgekern_add_compiled_model name dir)
     _edgekern_add_registry_sources("${dir}" registry)
   endif()
   set(generated_files ${sources} ${registry} "${own}/model.h" "${own}/weights.bin" "${own}/flags.txt"
-      PARENT_SCOPE)
+      "${own}/engines.h" PARENT_SCOPE)
 endfunction()
 
 function(_edgekern_add_cuda_kernels dir files_variable)

@@ -1,8 +1,9 @@
-# edgekern_add_registry(). docs/commands.md describes its arguments.
+# edgekern_add_registry(). docs/cmake.md describes its arguments.
 include_guard(GLOBAL)
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernCuda.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernFlags.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernIsa.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/EdgekernOnDemand.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/EdgekernPython.cmake")
 # Ninja understands a depfile's absolute paths, whatever version the project asks for.
 cmake_policy(SET CMP0116 NEW)
@@ -75,7 +76,7 @@ function(_edgekern_add_registry_sources dir outputs_variable)
     list(APPEND programs ${cuda_programs})
   endif()
   if("builtin" IN_LIST arg_YAML)
-    target_link_libraries(${name} PUBLIC edgekern::kernels)
+    _edgekern_link_kernels(${name})
   endif()
   if(arg_RUNTIME STREQUAL "executorch")
     _edgekern_executorch_target(executorch)

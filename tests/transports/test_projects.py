@@ -10,10 +10,10 @@ from edgekern._report import Report
 from edgekern.deploy.targets import find_target
 from support.compiled import compiled, require_tools_for
 from support.programs import export_program
-from support.tools import ROOT, cmake_configure, edgekern, run
+from support.tools import ROOT, cmake_build, edgekern, run
 
 EXAMPLE = ROOT / "examples/streaming"
-RUNTIME = ("runtime/src/platform.cpp", "runtime/transports/dma.cpp")
+WARNINGS = "-Wall -Wextra -Werror"
 
 
 def test_the_c_api_under_thread_sanitizer(tagger, tmp_path):
@@ -36,28 +36,16 @@ def test_the_c_api_under_thread_sanitizer(tagger, tmp_path):
 
 
 def test_the_firmware_example(tmp_path):
-    require_tools_for(target := find_target("cortex-m4", Report()))
+    require_tools_for(find_target("cortex-m4", Report()))
     network = runpy.run_path(f"{EXAMPLE}/export.py")["network"]()
     features = (torch.arange(128) % 20 * 10 - 95.0).view(1, -1)
     model = export_program(tmp_path / "model.pte", {"forward": (network, (features,))})
     toolchain = f"--toolchain={ROOT}/cmake/toolchains/cortex-m4.cmake"
-    cmake_configure(EXAMPLE, tmp_path, toolchain, f"-DMODEL={model}")
-    run("cmake", "--build", tmp_path, "--target", "net_generate")
+    strict = [f"-DCMAKE_{language}_FLAGS_RELEASE=-O2 {WARNINGS}" for language in ("C", "CXX")]
+    release = "-DCMAKE_BUILD_TYPE=Release"
+    cmake_build(EXAMPLE, tmp_path, toolchain, f"-DMODEL={model}", release, *strict)
 
-    # By hand, since CMake would take half a minute for the library, which the model does not call.
-    generated, image = tmp_path / "net_generated", tmp_path / "firmware.elf"
-    sources = [
-        *generated.glob("net/model*.cpp"),
-        generated / "net/weights.cpp",
-        *EXAMPLE.glob("*.c"),
-    ]
-    sources += [ROOT / name for name in ("examples/firmware/startup.c", *RUNTIME)]
-    includes = (f"-I{folder}" for folder in (generated, ROOT / "kernels", ROOT / "runtime/include"))
-    run(
-        *("arm-none-eabi-gcc", *target.flags, "-O2", "-Wall", "-Wextra", "-Werror", "-Wno-psabi"),
-        *("-fno-exceptions", *includes, *sources, "-lm", "-nostartfiles", "-Wl,--gc-sections"),
-        *("-T", EXAMPLE / "link.ld", "-o", image),
-    )
+    image = tmp_path / "firmware.elf"
     flags = ("-M", "mps2-an505", "-nographic", "-semihosting", "-kernel", image)
     done = run("qemu-system-arm", *flags, input="", timeout=60)
     chance, best = network(features).detach()[0].max(0)

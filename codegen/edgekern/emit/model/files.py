@@ -120,6 +120,7 @@ def model_files(
         ),
         "weights.cpp": render("model/weights.cpp", digest=digest, **values),
         "weights.bin": weights,
+        "engines.h": render("model/engines.h", **values),
         "flags.txt": "".join(re.sub(r"""([\s'"\\])""", r"\\\1", f) + "\n" for f in flags),
         "CMakeLists.txt": render(f"{backend.templates}/CMakeLists.txt", **values),
         **backend.kernel_files(functions.all(), **values),
