@@ -45,7 +45,7 @@ NOT_RUN = {
         "edgekern run": CARD,
         "edgekern compile": "nvcc takes ten seconds; tests/cuda/test_placement.py makes a report",
     },
-    "docs/cuda.md": {"load_library": CARD},
+    "docs/cuda.md": {"import torch": CARD},
     "docs/firmware.md": {
         "apt-get": "it needs root and the network; .ci/run installs the same",
         "make -C": "tests/firmware/test_projects.py builds such a folder",
