@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from edgekern._plural import count_of
 from edgekern.errors import printable
 
 _SIZES = """\
@@ -41,7 +42,7 @@ def summary(figures: dict[str, Any]) -> Iterator[str]:
 def _gpu(name: str, cuda_graphs: bool, cpu_steps: list[str], **_: Any) -> Iterator[str]:
     yield f"gpu      {name}, {'with' if cuda_graphs else 'without'} CUDA graphs"
     if cpu_steps:
-        count = f"{len(cpu_steps)} step{'s' * (len(cpu_steps) > 1)}"
+        count = count_of(len(cpu_steps), "step")
         yield f"cpu      {count} without a CUDA kernel: {'; '.join(dict.fromkeys(cpu_steps))}"
 
 
@@ -50,9 +51,9 @@ def _timing(figures: dict[str, Any]) -> str:
         return f"{figures['instructions']:,} instructions under emulation"
     if figures["latency_ms"] is None:
         return "emulated, and so not timed"
-    threads = f"{figures['threads']} thread{'s' * (figures['threads'] > 1)}"
+    threads = count_of(figures["threads"], "thread")
     how = "" if figures["gpu"] else f" with {threads}"
-    return f"{figures['latency_ms']:.4g} ms{how}, the median of {figures['runs']} runs"
+    return f"{figures['latency_ms']:.4g} ms{how}, the median of {count_of(figures['runs'], 'run')}"
 
 
 def _profile(steps: list[dict[str, Any]]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from edgekern._plural import count_of
 from edgekern._report import Report
 from edgekern.cli.job import job_from, method_named
 from edgekern.deploy.arrays import example_inputs, read_inputs
@@ -76,9 +77,9 @@ def _figures(tuned: Tuned) -> dict[str, Any]:
 
 def _summary(figures: dict[str, Any]) -> Iterator[str]:
     yield from (f"{key}: {name}" for key, name in figures["choices"].items())
-    kept = len(figures["choices"])
+    kept, tried = len(figures["choices"]), count_of(figures["tried"], "alternative")
     yield (
-        f"Kept {kept or 'none'} of {figures['tried']} alternatives on {figures['target']}"
+        f"Kept {kept or 'none'} of {tried} on {figures['target']}"
         f"{'' if kept else ': none clearly beats the defaults'}."
     )
     for name in ("untuned", "tuned")[: 1 + bool(kept)]:

@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from edgekern._plural import count_of
 from edgekern._report import Report
 from edgekern.deploy.budget import without_streaming
 from edgekern.deploy.compiler import Compiled
@@ -67,7 +68,7 @@ def tune(
     if not search.trials and (earlier := store.find(subject)) and earlier[1].choices:
         search.retries = [dict(earlier[1].choices)]
     resumed = f"; resuming after trial {search.trials}" * bool(search.trials)
-    progress.say(f"{subject.model} has {len(choices_in(untuned))} choices{resumed}")
+    progress.say(f"{subject.model} has {count_of(len(choices_in(untuned)), 'choice')}{resumed}")
 
     def after_each(changes: Answers, kept: int) -> None:
         nonlocal stage

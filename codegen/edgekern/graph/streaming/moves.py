@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TypeAlias
 
+from edgekern._plural import count_of
 from edgekern.graph.node import Node
 from edgekern.graph.streaming.ledger import Ledger
 from edgekern.graph.streaming.policy import Policy
@@ -52,7 +53,7 @@ class Move:
     @property
     def summary(self) -> str:
         """As in "passed 3 steps; stopped by the memory limit (matmul)"."""
-        text = f"passed {self.passed} step{'s' * (self.passed != 1)}"
+        text = f"passed {count_of(self.passed, 'step')}"
         if self.taken:
             text += f", with {self.taken} more"
         text += f"; stopped by {self.stop.value}"
