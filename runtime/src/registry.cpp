@@ -17,11 +17,13 @@ using detail::BoxedCall;
 
 constexpr size_t kShortestName = 4;  // As in "a::b".
 
-uint32_t mix(uint32_t state, const char* text) {
+uint32_t word_at(const char* text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text);
-  const uint32_t word =
-      bytes[0] | bytes[1] << 8 | uint32_t{bytes[2]} << 16 | uint32_t{bytes[3]} << 24;
-  const uint32_t product = (state ^ word) * 0x9e3779b1u;
+  return bytes[0] | bytes[1] << 8 | uint32_t{bytes[2]} << 16 | uint32_t{bytes[3]} << 24;
+}
+
+uint32_t mix(uint32_t state, const char* text) {
+  const uint32_t product = (state ^ word_at(text)) * 0x9e3779b1u;
   return product >> 15 | product << 17;
 }
 
@@ -30,6 +32,15 @@ uint32_t hash(const char* name, size_t length) {
   auto state = static_cast<uint32_t>(length);
   for (size_t start = 0; start + 4 < length; start += 4) state = mix(state, name + start);
   return mix(state, name + length - 4);
+}
+
+// In the hash's own steps, so that the processor foresees where this loop ends from where that did.
+bool is_same(const char* a, const char* b, size_t length) {
+  uint32_t differences = word_at(a + length - 4) ^ word_at(b + length - 4);
+  for (size_t start = 0; start + 4 < length; start += 4) {
+    differences |= word_at(a + start) ^ word_at(b + start);
+  }
+  return differences == 0;
 }
 
 // What a failed look-up leaves in place of a generated switch. Its index is the error.
@@ -51,7 +62,7 @@ edgekern_operator look_up(const edgekern_registry& registry, const char* name) {
     uint32_t probe = hash(name, length);
     while (const uint32_t slot = registry.slots[probe++ & registry.slot_mask]) {
       const uint32_t start = registry.name_offsets[slot - 1], end = registry.name_offsets[slot];
-      if (end - start == length + 1 && std::memcmp(registry.names + start, name, length) == 0) {
+      if (end - start == length + 1 && is_same(registry.names + start, name, length)) {
         return {registry.names + start, slot - 1, registry.dispatch};
       }
     }

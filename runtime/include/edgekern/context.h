@@ -91,6 +91,10 @@ class KernelContext {
   void set_stream(void* stream) { resources_.stream = stream; }
 
   size_t num_threads() const {
+    if (lend_threads_) {
+      lend_threads_(resources_);
+      lend_threads_ = nullptr;
+    }
     return resources_.parallel_for && resources_.threads > 1 ? resources_.threads : 1;
   }
 
@@ -126,10 +130,20 @@ class KernelContext {
     });
   }
 
+ protected:
+  // For a host that is slow to tell of its threads. Most calls are too small to ask.
+  using LendThreads = void (*)(Resources& resources);
+  KernelContext(decltype(Resources::allocate) allocate, void* allocator, LendThreads lend_threads)
+      : lend_threads_(lend_threads) {
+    resources_.allocate = allocate;
+    resources_.allocator = allocator;
+  }
+
  private:
   static size_t saturating_add(size_t a, size_t b) { return a > SIZE_MAX - b ? SIZE_MAX : a + b; }
 
-  Resources resources_{};
+  mutable Resources resources_{};
+  mutable LendThreads lend_threads_ = nullptr;
   Status status_{EDGEKERN_OK, "", -1, 0};
   size_t used_ = 0;
 };

@@ -136,7 +136,15 @@ class Tensor {
     return true;
   }
 
-  bool is_contiguous() const { return has_layout({detail::kIdentityOrder, sizes().size()}); }
+  bool is_contiguous() const {
+    int previous = -1;
+    for (const DimOrderType dim : dim_order()) {
+      if (raw_.sizes[dim] <= 1) continue;
+      if (dim < previous) return false;
+      previous = dim;
+    }
+    return true;
+  }
 
   const edgekern_tensor& raw() const { return raw_; }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "../kernel.h"
+#include "wrapper_step.h"
 
 namespace edgekern::detail {
 
@@ -27,8 +28,8 @@ class Order {
   static constexpr Order contiguous() { return Order(0xfedcba9876543210, kAnyRank); }
   static constexpr Order channels_last() { return Order(0, kChannelsLast); }
 
-  // Out of line: one copy serves every comparison.
-  [[gnu::noinline]] friend Fit fit(Order declared, const Tensor& tensor, bool is_written) {
+  // A declared order is a constant, so this comes down to a comparison for each dimension.
+  EDGEKERN_WRAPPER_STEP friend Fit fit(Order declared, const Tensor& tensor, bool is_written) {
     const ArrayRef<DimOrderType> own = tensor.dim_order();
     if (declared.rank_ == kChannelsLast) {
       declared = own.size() == 5 ? Order{0, 2, 3, 4, 1} : Order{0, 2, 3, 1};
@@ -92,13 +93,13 @@ Fit fit(const Declared& declared, const ListView<T>& list, bool is_written) {
 }
 
 template <typename Declared, typename Argument>
-Fit fit(const Declared& declared, Written<Argument> output, bool /*is_written*/) {
+[[gnu::always_inline]] inline Fit fit(const Declared& declared, Written<Argument> output,
+                                      bool /*is_written*/) {
   return fit(declared, output.argument, true);
 }
 
-// The best fit of any one of `values` to all the arguments at once.
 template <typename Declared, typename... Arguments>
-Fit share(std::initializer_list<Declared> values, const Arguments&... arguments) {
+Fit best_fit(std::initializer_list<Declared> values, const Arguments&... arguments) {
   Fit best = Fit::WrongDtype;
   for (const Declared& value : values) {
     const Fit all = (fit(value, arguments, false) & ...);
@@ -108,7 +109,15 @@ Fit share(std::initializer_list<Declared> values, const Arguments&... arguments)
   return best;
 }
 
-// Optimised for size, the loop above is the shorter code.
+// The best fit of any one of `values` to all the arguments at once. A single one stays a constant.
+template <typename Declared, typename... Arguments>
+[[gnu::always_inline]] inline Fit share(std::initializer_list<Declared> values,
+                                        const Arguments&... arguments) {
+  if (values.size() == 1) return (fit(*values.begin(), arguments, false) & ...);
+  return best_fit(values, arguments...);
+}
+
+// Optimised for size, best_fit's loop is the shorter code.
 #ifndef __OPTIMIZE_SIZE__
 // One bit for each dtype that all of an argument's tensors have: all bits, if there is no tensor.
 inline uint64_t dtype_bits(const Tensor& tensor) {

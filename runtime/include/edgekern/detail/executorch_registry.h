@@ -18,7 +18,7 @@ inline void refuse(runtime::KernelRuntimeContext& context, const char* name, Cho
 }
 
 // The global registry's kernel for this call, under the key that ExecuTorch itself would build.
-inline runtime::OpFunction find_global(const char* name, Stack stack) {
+[[gnu::flatten]] inline runtime::OpFunction find_global(const char* name, Stack stack) {
   constexpr size_t kMostTensors = 32;  // With more, only a default kernel is found.
   runtime::TensorMeta key[kMostTensors];
   size_t count = 0;

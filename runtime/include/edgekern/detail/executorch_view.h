@@ -13,6 +13,7 @@
 
 #include "../executorch_threads.h"
 #include "../kernel.h"
+#include "wrapper_step.h"
 
 namespace edgekern::detail::et {
 
@@ -39,8 +40,10 @@ inline edgekern_error resize(void* owner, const int32_t* sizes, int32_t dim) {
   return ok ? EDGEKERN_OK : EDGEKERN_INVALID_ARGUMENT;
 }
 
-inline Tensor view(const aten::Tensor& tensor) {
-  edgekern_tensor raw{};
+// Fills a blank view where it stands. A copy would read whole what was just written in parts, which
+// stalls the processor for as long as a small kernel runs.
+[[gnu::always_inline]] inline void describe(const aten::Tensor& tensor, Tensor& blank) {
+  auto& raw = const_cast<edgekern_tensor&>(blank.raw());
   raw.data = tensor.mutable_data_ptr();
   raw.sizes = tensor.sizes().data();
   raw.dim_order = tensor.dim_order().data();
@@ -50,13 +53,18 @@ inline Tensor view(const aten::Tensor& tensor) {
     raw.resize = resize;
     raw.owner = tensor.unsafeGetTensorImpl();
   }
-  return Tensor(raw);
 }
 
-inline Scalar view(const aten::Scalar& scalar) {
+EDGEKERN_WRAPPER_STEP Tensor view(const aten::Tensor& tensor) {
+  Tensor result;
+  describe(tensor, result);
+  return result;
+}
+
+[[gnu::flatten]] EDGEKERN_WRAPPER_STEP Scalar view(const aten::Scalar& scalar) {
   if (scalar.isFloatingPoint()) return scalar.to<double>();
   if (scalar.isBoolean()) return scalar.to<bool>();
-  return scalar.to<int64_t>();
+  return scalar.isIntegral(false) ? scalar.to<int64_t>() : 0;
 }
 
 inline int64_t view(int64_t value) { return value; }
@@ -66,9 +74,10 @@ inline std::string_view view(std::string_view text) { return text; }
 inline ScalarType view(aten::ScalarType dtype) { return static_cast<ScalarType>(dtype); }
 inline MemoryFormat view(aten::MemoryFormat format) { return static_cast<MemoryFormat>(format); }
 
-inline std::optional<Tensor> view(const std::optional<aten::Tensor>& tensor) {
-  if (!tensor) return std::nullopt;
-  return view(*tensor);
+EDGEKERN_WRAPPER_STEP std::optional<Tensor> view(const std::optional<aten::Tensor>& tensor) {
+  std::optional<Tensor> result;
+  if (tensor) describe(*tensor, result.emplace());
+  return result;
 }
 
 template <typename T>
@@ -124,28 +133,25 @@ inline void lend_threads(Resources& resources) {
 // Our context on top of ExecuTorch's. It hands a failure over when it ends.
 class Context : public KernelContext {
  public:
-  Context(runtime::KernelRuntimeContext& host, const char* name)
-      : KernelContext(resources_of(host)), host_(host), name_(name) {}
+  EDGEKERN_WRAPPER_STEP Context(runtime::KernelRuntimeContext& host, const char* name)
+      : KernelContext(allocate_in_host, &host, lend_threads), host_(host), name_(name) {}
 
-  ~Context() {
-    if (ok()) return;
+  EDGEKERN_WRAPPER_STEP ~Context() {
+    if (!ok()) hand_failure_over();
+  }
+
+ private:
+  [[gnu::flatten]] static void* allocate_in_host(void* host, size_t size, size_t alignment) {
+    const runtime::Result<void*> memory =
+        static_cast<runtime::KernelRuntimeContext*>(host)->allocate_temp(size, alignment);
+    return memory.ok() ? memory.get() : nullptr;
+  }
+
+  [[gnu::cold]] void hand_failure_over() const {
     log_error({name_, ": ", message()});
     const bool is_shared_code = status().error < EDGEKERN_DTYPE_UNSUPPORTED;
     host_.fail(is_shared_code ? static_cast<runtime::Error>(status().error)
                               : runtime::Error::NotSupported);
-  }
-
- private:
-  static Resources resources_of(runtime::KernelRuntimeContext& host) {
-    Resources resources{};
-    resources.allocator = &host;
-    resources.allocate = [](void* allocator, size_t size, size_t alignment) -> void* {
-      auto* context = static_cast<runtime::KernelRuntimeContext*>(allocator);
-      const runtime::Result<void*> memory = context->allocate_temp(size, alignment);
-      return memory.ok() ? memory.get() : nullptr;
-    };
-    lend_threads(resources);
-    return resources;
   }
 
   runtime::KernelRuntimeContext& host_;
