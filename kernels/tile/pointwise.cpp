@@ -64,6 +64,7 @@ void put_scalar(char* to, S held, const Scalar& value) {
   if (part == S::Double) return put(to, cpu::Complex<double>{value.to<double>(), 0});
   if (held == S::Bool) return put(to, value.to<bool>());
   const auto bits = held == S::UInt64 ? value.to<uint64_t>() : value.to<int64_t>();
+  if (element_size(held) == 1) return put(to, static_cast<uint8_t>(bits));
   held == S::Int ? put(to, static_cast<uint32_t>(bits)) : put(to, bits);
 }
 
@@ -175,6 +176,70 @@ bool choose_dtypes(KernelContext& context, const Pointwise& kernel, ArrayRef<Arg
   return true;
 }
 
+bool is_twin(const Tensor& tensor, const Tensor& out) {
+  if (tensor.dim() != out.dim()) return false;
+  const DimOrderType *own = tensor.dim_order().data(), *wanted = out.dim_order().data();
+  for (ptrdiff_t i = 0; i < out.dim(); ++i) {
+    if (tensor.sizes().data()[i] != out.sizes().data()[i] || own[i] != wanted[i]) return false;
+  }
+  return true;
+}
+
+// In the usual call, every tensor has the program's dtype, and is one element or the output's twin.
+// Nothing is then promoted, resized or strided. Gives the number of elements, or 0 for other calls.
+ptrdiff_t plan_usual(const Pointwise& kernel, ArrayRef<Argument> arguments, const Tensor& out,
+                     Sweep& sweep) {
+  const S dtype = out.dtype();
+  const LineProgram* const program = program_for(kernel, dtype);
+  if (!program || program->compute != dtype || program->result != dtype) return 0;
+  const ptrdiff_t total = out.numel();
+  if (total == 0) return 0;
+  const Address bytes = static_cast<size_t>(total) * out.element_size();
+  bool has_twin = false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments.data()[i];
+    const Tensor* const tensor = argument.tensor;
+    const bool decides = is_operand(kernel.roles[i]);
+    if (!tensor) {
+      if (decides && cpu::class_of(cpu::held_dtype(argument.value)) > cpu::class_of(dtype))
+        return 0;
+      continue;
+    }
+    if (!decides || tensor->dtype() != dtype || argument.whole != tensor) return 0;
+    const bool is_whole = is_twin(*tensor, out);
+    has_twin |= is_whole;
+    Input& input = sweep.inputs[i];
+    input.held = dtype;
+    if (is_whole && total > 1) {
+      const Address gap = address_of(*tensor) - address_of(out);
+      if (gap != 0 && (gap < bytes || 0 - gap < bytes)) return 0;
+      input.walk = Walk::dense, input.data = tensor->const_data_ptr<char>();
+    } else if (is_whole || (tensor->dim() <= out.dim() && tensor->numel() == 1)) {
+      input.walk = Walk::single;
+      fill_block(input.block, tensor->const_data_ptr<char>(), dtype);
+    } else {
+      return 0;
+    }
+  }
+  sweep.program = program, sweep.common = dtype;
+  sweep.out = out.mutable_data_ptr<char>(), sweep.is_plain = true;
+  return has_twin ? total : 0;
+}
+
+bool take_usual_scalars(KernelContext& context, const Pointwise& kernel,
+                        ArrayRef<Argument> arguments, Sweep& sweep) {
+  for (size_t i = 0; kernel.take_scalar && i < arguments.size(); ++i) {
+    const Argument& argument = arguments.data()[i];
+    if (argument.tensor) continue;
+    const Role role = kernel.roles[i];
+    Input& input = sweep.inputs[i];
+    input.walk = Walk::single, input.held = held_dtype(role, sweep.common);
+    if (!kernel.take_scalar(context, sweep, i, role, argument.value)) return false;
+    if (is_operand(role)) fill_block(input.block, input.block, input.held);
+  }
+  return true;
+}
+
 void run_in_parts(KernelContext& context, const Sweep& sweep, ptrdiff_t total) {
   constexpr ptrdiff_t kPart = 1024;  // Whole blocks, and whole cache lines.
   Fault first_fault = 0;
@@ -207,6 +272,10 @@ void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<
   sweep.mixed = kernel.mixed;
   sweep.input_count = static_cast<int>(arguments.size());
   sweep.out_dtype = out.dtype();
+  if (const ptrdiff_t total = cpu::kForSize ? 0 : plan_usual(kernel, arguments, out, sweep)) {
+    if (take_usual_scalars(context, kernel, arguments, sweep)) run_in_parts(context, sweep, total);
+    return;
+  }
   if (!choose_dtypes(context, kernel, arguments, sweep)) return;
   if (!resize_to_broadcast(context, arguments, out)) return;
   const ptrdiff_t total = out.numel();

@@ -95,7 +95,8 @@ void map(KernelContext& context, const Pointwise& kernel, std::initializer_list<
          const Tensor& out);
 
 // The same, for a kernel whose one input is a tensor operand, and that mixes no dtypes.
-void map_unary(KernelContext& context, const Pointwise& kernel, Tensor input, const Tensor& out);
+void map_unary(KernelContext& context, const Pointwise& kernel, const Tensor& input,
+               const Tensor& out);
 
 // The arguments are the two halves of `whole` along `dim`.
 void map_halves(KernelContext& context, const Pointwise& kernel, Tensor whole, int64_t dim,

@@ -50,8 +50,10 @@ Fault run_range(const LineProgram& program, const Tensor& input, const Tensor& o
 
 }  // namespace
 
-void map_unary(KernelContext& context, const Pointwise& kernel, Tensor input, const Tensor& out) {
-  if constexpr (!cpu::kForSize) return map(context, kernel, {input}, out);
+void map_unary(KernelContext& context, const Pointwise& kernel, const Tensor& given,
+               const Tensor& out) {
+  if constexpr (!cpu::kForSize) return map(context, kernel, {given}, out);
+  Tensor input = given;
   const LineProgram* const program = program_for(kernel, input.dtype());
   EDGEKERN_CHECK(context, program && program->result == out.dtype(), InvalidType, ,
                  "the kernel was not built for these dtypes");

@@ -33,6 +33,20 @@ EDGEKERN_INLINE Vec<T, N> read_tile(const T* first) {
   }
 }
 
+// read_tile<N, 2> for a tile in the frame, which holds whole pairs. It loads the very vectors that
+// were stored, since a load that straddles two of them waits until both have reached the cache.
+template <int N, typename T>
+EDGEKERN_INLINE Vec<T, N> read_of_pairs(const T* first) {
+  if constexpr (shuffled_lanes<T>(N) == 1) {
+    return read_tile<N, 2>(first);
+  } else {
+    const bool is_second = reinterpret_cast<uintptr_t>(first) / sizeof(T) % 2;
+    const auto low = Vec<T, N>::load(first - is_second),
+               high = Vec<T, N>::load(first - is_second + N);
+    return is_second ? simd::odd_lanes(low, high) : simd::even_lanes(low, high);
+  }
+}
+
 // to = a[0], b[0], a[1], b[1], ...
 template <int kCount, typename T>
 EDGEKERN_INLINE void interleave(const T* a, const T* b, T* to) {

@@ -13,6 +13,8 @@ constexpr size_t kBufferBytes = kIsSmallTarget ? 1536 : 12288;
 constexpr ptrdiff_t kAlignment = kIsSmallTarget ? 16 : 64;
 // A run that is at least this long is not worth a copy.
 constexpr ptrdiff_t kLongRun = 96;
+// A line that is at least this long is worth aligning.
+constexpr int32_t kAlignedLine = 1024;
 constexpr ptrdiff_t kLongestLine = 1 << 30;
 
 RunLine active_path(const LineProgram& program) {
@@ -27,27 +29,52 @@ Source padded(char* block, const char* elements, ptrdiff_t count, ScalarType dty
   return {reinterpret_cast<Address>(block), 1};
 }
 
-// Most calls need no buffers, but for their last few elements.
-__attribute__((noinline)) Fault run_plain(const Sweep& sweep, ptrdiff_t first, int32_t count) {
-  const RunLine run_line = active_path(*sweep.program);
-  const int32_t block = sweep.program->block, whole = count & -block;
-  const ptrdiff_t out_size = size_of(sweep.out_dtype);
-  Line line;
-  line.out = reinterpret_cast<Address>(sweep.out + first * out_size), line.count = whole;
+// Points a line at a plain sweep's elements. Says whether the output is one of its inputs.
+inline bool aim(Line& line, const Sweep& sweep, ptrdiff_t first, int32_t count) {
+  line.out = reinterpret_cast<Address>(sweep.out + first * size_of(sweep.out_dtype));
+  line.count = count;
+  bool is_in_place = false;
   for (int i = 0; i < sweep.input_count; ++i) {
     const Input& input = sweep.inputs[i];
     const bool is_dense = input.walk == Walk::dense;
     const char* const data = is_dense ? input.data + first * size_of(input.held) : input.block;
     line.inputs[i] = {reinterpret_cast<Address>(data), is_dense};
+    is_in_place |= line.inputs[i].data == line.out;
   }
-  if (const Fault fault = whole ? run_line(line) : 0; fault || whole == count) return fault;
+  return is_in_place;
+}
 
-  alignas(kAlignment) char blocks[kMaxInputs][kBlockBytes], results[kBlockBytes];
+// Most calls need no buffers. A last block that is not whole goes back over some elements of the
+// one before, or else is padded.
+__attribute__((noinline)) Fault run_plain(const Sweep& sweep, ptrdiff_t first, int32_t count) {
+  const RunLine run_line = active_path(*sweep.program);
+  const int32_t block = sweep.program->block;
+  const ptrdiff_t out_size = size_of(sweep.out_dtype);
+  Line line;
+  if (count >= kAlignedLine && !aim(line, sweep, first, block)) {
+    // After a first block, go back to where no store straddles two cache lines.
+    const Address boundary = min<Address>(block * out_size, kBlockBytes);
+    if (const auto ahead = static_cast<int32_t>((0 - line.out) % boundary / out_size)) {
+      if (const Fault fault = run_line(line)) return fault;
+      first += ahead, count -= ahead;
+    }
+  }
+  const int32_t whole = count & -block;
+  if (whole) {
+    const bool is_in_place = aim(line, sweep, first, whole);
+    if (const Fault fault = run_line(line); fault || whole == count) return fault;
+    if (!is_in_place) {
+      aim(line, sweep, first + count - block, block);
+      return run_line(line);
+    }
+  }
+  alignas(16) char blocks[kMaxInputs][kBlockBytes], results[kBlockBytes];
   for (int i = 0; i < sweep.input_count; ++i) {
     const Input& input = sweep.inputs[i];
-    if (input.walk != Walk::dense) continue;
-    const char* const rest = input.data + (first + whole) * size_of(input.held);
-    line.inputs[i] = padded(blocks[i], rest, count - whole, input.held);
+    line.inputs[i] = input.walk == Walk::dense
+                         ? padded(blocks[i], input.data + (first + whole) * size_of(input.held),
+                                  count - whole, input.held)
+                         : Source{reinterpret_cast<Address>(input.block), 0};
   }
   line.out = reinterpret_cast<Address>(results), line.count = block;
   const Fault fault = run_line(line);
@@ -251,10 +278,11 @@ void merge_loops(Sweep& sweep, const Tensor& out) {
 }
 
 Fault run_sweep(const Sweep& sweep, ptrdiff_t first, ptrdiff_t last) {
-  if (!cpu::kForSize && sweep.is_plain && last - first <= kLongestLine) {
-    return run_plain(sweep, first, static_cast<int32_t>(last - first));
+  if (cpu::kForSize || !sweep.is_plain) return run_buffered(sweep, first, last);
+  for (; last - first > kLongestLine; first += kLongestLine) {
+    if (const Fault fault = run_plain(sweep, first, kLongestLine)) return fault;
   }
-  return run_buffered(sweep, first, last);
+  return run_plain(sweep, first, static_cast<int32_t>(last - first));
 }
 
 void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* values, ptrdiff_t count,
@@ -264,7 +292,7 @@ void round_run(const Sweep& sweep, ScalarType dtype, ScalarType held, char* valu
 }
 
 void fill_block(char* block, const char* element, ScalarType dtype) {
-  // Programs hold Bool, or else 4 bytes or more.
+  // Programs hold one byte, or else 4 or more.
   uint32_t words[4];
   const size_t size = element_size(dtype);
   if (size == 1) {

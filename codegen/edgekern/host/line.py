@@ -8,15 +8,24 @@ from edgekern.frontend.decorators import jit
 
 
 @jit
+def _load(pointers):
+    """A function sees bytes as int32."""
+    element: tl.constexpr = pointers.dtype.element_ty
+    return tl.load(pointers).to(tl.int32 if element in (tl.int8, tl.uint8) else element)
+
+
+@jit
 def _read(source, start, BLOCK: tl.constexpr, IS_COMPLEX: tl.constexpr):
     """`source` is an operand's pointer and step, a number's pointer, or a compile-time value."""
     if len(source) == 1:
-        return tl.load(source[0]).to(source[0].dtype.element_ty)
+        return _load(source[0])
     pointer, step = source
     if IS_COMPLEX and pointer.dtype.element_ty.is_floating():
-        first = pointer + start * step * 2 + tl.arange(0, 1)
-        return tl.load(first), tl.load(first + 1)
-    return tl.load(pointer + start * step + tl.arange(0, BLOCK)).to(pointer.dtype.element_ty)
+        first = pointer + start * step * 2
+        if BLOCK > 1:
+            return tl.split(tl.reshape(tl.load(first + tl.arange(0, 2 * BLOCK)), [BLOCK, 2]))
+        return tl.load(first + tl.arange(0, 1)), tl.load(first + tl.arange(1, 2))
+    return _load(pointer + start * step + tl.arange(0, BLOCK))
 
 
 @jit
@@ -26,6 +35,17 @@ def _write(out, offsets, value, COMPUTE: tl.constexpr):
         tl.store(out + offsets, (value != 0 if value.dtype != tl.int1 else value).to(tl.int8))
     else:
         tl.store(out.to(tl.pointer_type(COMPUTE)) + offsets, value.to(COMPUTE))
+
+
+@jit
+def _write_pairs(out, first, parts, COMPUTE: tl.constexpr, BLOCK: tl.constexpr):
+    if BLOCK > 1:
+        real = tl.broadcast_to(parts[0].to(COMPUTE), [BLOCK])
+        pairs = tl.join(real, tl.broadcast_to(parts[1].to(COMPUTE), [BLOCK]))
+        _write(out, first + tl.arange(0, 2 * BLOCK), tl.reshape(pairs, [2 * BLOCK]), COMPUTE)
+    else:
+        _write(out, first + tl.arange(0, 1), parts[0], COMPUTE)
+        _write(out, first + tl.arange(1, 2), parts[1], COMPUTE)
 
 
 @jit
@@ -40,8 +60,7 @@ def map_line(
         )
         if isinstance(result, tuple):
             tl.static_assert(IS_COMPLEX, "only complex operands may give a pair")
-            _write(out, 2 * start + tl.arange(0, 1), result[0], COMPUTE)
-            _write(out, 2 * start + tl.arange(1, 2), result[1], COMPUTE)
+            _write_pairs(out, 2 * start, result, COMPUTE, BLOCK)
         elif result.dtype.is_floating() and not COMPUTE.is_floating():
             _write(out, start + tl.arange(0, BLOCK), result, tl.float32)
         else:

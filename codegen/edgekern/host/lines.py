@@ -26,6 +26,13 @@ _OF_DOUBLE_VECTORS = {
     *(Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.DIV, Opcode.NEG, Opcode.ABS, Opcode.SELECT),
     *(Opcode.MIN, Opcode.MAX, Opcode.MIN_NAN, Opcode.MAX_NAN, Opcode.CAST, Opcode.BITCAST),
 }
+# A function of these alone takes less time than it does to convert its operands, or to take complex
+# ones apart.
+_CHEAPEST = {
+    *(Opcode.ADD, Opcode.SUB, Opcode.MUL, Opcode.NEG, Opcode.CAST, Opcode.ADD_POINTER),
+    *(Opcode.AND, Opcode.OR, Opcode.XOR, Opcode.NOT),
+}
+_COMPLEX_FLOATS_AT_ONCE = 8
 
 
 class Role(Enum):
@@ -77,6 +84,8 @@ class LineProgram:
     block: int
     # For each input, whether the program takes its step after its pointer.
     has_steps: tuple[bool, ...]
+    # Whether it is mere sums and products, and gives what it reads.
+    is_cheap: bool
 
 
 def compile_line(
@@ -105,8 +114,15 @@ def _compile(function: Decorated, sources: tuple[Value, ...], compute: ScalarTyp
     if block > 1 and any(map(_lacks_vectors, operations)):
         block = 1
         program = _program(function, sources, compute, block)
+    result = _result(operations, compute)
+    is_cheap = result is compute and all(
+        op.opcode in _CHEAPEST for op in operations if isinstance(op, ops.Elementwise)
+    )
+    if is_cheap and compute is ScalarType.ComplexFloat:
+        block = _COMPLEX_FLOATS_AT_ONCE
+        program = _program(function, sources, compute, block)
     has_steps = tuple(len(source) == 2 for source in sources if isinstance(source, tuple))
-    return LineProgram(program, compute, _result(operations, compute), block, has_steps)
+    return LineProgram(program, compute, result, block, has_steps, is_cheap)
 
 
 def _lacks_vectors(op: ops.Op) -> bool:
@@ -137,7 +153,7 @@ def _program(
 
 def _result(operations: list[ops.Op], compute: ScalarType) -> ScalarType:
     first, *others = (op.operands[1].type.element for op in operations if isinstance(op, ops.Store))
-    if others:
+    if others or compute is ScalarType.Char:
         return compute
     return ScalarType.Bool if first is DType.INT8 else ScalarType.parse(DType(first).name)
 

@@ -193,6 +193,14 @@ class PointwiseKernel:
         with compiling(self._kernel, common.name):
             return compile_line(self._function, parameters, _WIDENED.get(common, common))
 
+    def _program(self, parameters: tuple[Parameter, ...], common: ScalarType) -> LineProgram:
+        """A cheap function gets programs that widen and narrow bytes themselves."""
+        line = self._line(parameters, common)
+        if not line.is_cheap or common not in (S.Byte, S.Char):
+            return line
+        with compiling(self._kernel, common.name):
+            return compile_line(self._function, parameters, common)
+
     def _common(self, promoted: ScalarType, parameters: tuple[Parameter, ...]) -> ScalarType | None:
         if class_of(promoted) <= DtypeClass.INTEGER and self._is_int_to_float(parameters):
             return S.Float
@@ -210,7 +218,7 @@ class PointwiseKernel:
         inputs = tuple(parameter for parameter in parameters if isinstance(parameter, Input))
         operands = tuple(self._dtypes.get(i.name) for i in inputs if i.role.is_operand)
         commons = {self._common(promoted, parameters) for promoted in _promotions(operands)}
-        lines = {common: self._line(parameters, common) for common in S if common in commons}
+        lines = {common: self._program(parameters, common) for common in S if common in commons}
         outputs = self._dtypes[self.out]
         programs = {
             common: line

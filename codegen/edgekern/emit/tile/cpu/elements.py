@@ -57,7 +57,8 @@ class Elements:
         if not step:
             return row.scalar(f"{buffer}[{offset}]", value.type.element)
         lane = row.lane if step == 1 else f"{row.lane} * {step}"
-        lanes = f"read_tile<N, {step}>({plus(buffer, offset, lane)})"
+        read = "read_of_pairs<N>" if step == 2 else f"read_tile<N, {step}>"
+        lanes = f"{read}({plus(buffer, offset, lane)})"
         if tail := self._context.tails.get(value):
             if not row.assumes:
                 return row.vector(f"{lane} < {tail.start} ? {lanes} : splat<N>({tail.value})")
