@@ -139,10 +139,16 @@ _edgekern_add_tuned_sources(edgekern_kernels SOURCES
   cpu/tuned/gemm_wide.cpp
   cpu/tuned/gemv.cpp
   cpu/tuned/quantization.cpp
+  cpu/tuned/rows.cpp
   cpu/tuned/transpose.cpp
   cpu/tuned/lines.cpp)
 
 _edgekern_kernel_flags(flags)
+if(EDGEKERN_TARGET_IS_X86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC would clear and copy small structures with string instructions, which are slow to start.
+  _edgekern_is_for_size(for_size)
+  list(APPEND flags "$<$<NOT:${for_size}>:-mstringop-strategy=libcall>")
+endif()
 list(LENGTH paths path_count)
 foreach(target edgekern_launch edgekern_kernels)
   target_include_directories(${target} PUBLIC .)

@@ -61,8 +61,7 @@ BlockedPlan::BlockedPlan(KernelContext& context, const Arithmetic& arithmetic,
     : context_(context), scope_(context), arithmetic_(arithmetic) {
   const ptrdiff_t outputs = example.items * example.m * example.n;
   const ptrdiff_t cost = (example.k + 1) * (example.m < kCopyCost ? kCopyCost : 1);
-  threads_ = greater(1, lesser(outputs / divide_up(kLeastProductsPerThread, cost),
-                               static_cast<ptrdiff_t>(context.num_threads())));
+  threads_ = threads_for(context, outputs / divide_up(kLeastProductsPerThread, cost));
   for (ptrdiff_t row_bytes = kMostRowBytes; !scratch_; row_bytes /= 2) {
     limit_blocks(example, row_bytes / bytes_of(arithmetic.sum_dtype));
     if (row_bytes == kStackRowBytes) break;

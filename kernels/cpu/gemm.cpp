@@ -80,8 +80,9 @@ void GemmPlan::share_among_threads(const Gemm& problem) {
   const ptrdiff_t m = problem.m, n = problem.n, count = problem.batch.count;
   const ptrdiff_t least_outputs =
       divide_up(kLeastProductsPerThread, problem.k * (m <= kFewRows ? kFetchCost / 2 / m : 1));
-  const ptrdiff_t threads = greater(
-      1, lesser(count * m * n / least_outputs, static_cast<ptrdiff_t>(context_.num_threads())));
+  const ptrdiff_t threads = threads_for(context_, count * m * n / least_outputs);
+  part_size_ = count;
+  if (threads == 1) return;
 
   // Threads that split one product each fetch the whole of one of its factors.
   const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
@@ -101,6 +102,7 @@ void GemmPlan::share_among_threads(const Gemm& problem) {
 
 void GemmPlan::take_scratch(const Gemm& problem) {
   const TileShape tile = EDGEKERN_TUNED(gemm_tile_shape)();
+  if (problem.k <= kLeastDepth && problem.n <= tile.columns) return;
   block_depth_ = even_piece(problem.k, kMostDepth, 1);
   const ptrdiff_t most_tiles = lesser(kMostWidth, kMostBlockFloats / block_depth_) / tile.columns;
   block_width_ = even_piece(split_ == Split::Columns ? part_size_ : problem.n,

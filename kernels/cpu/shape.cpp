@@ -4,10 +4,10 @@ namespace edgekern::cpu {
 
 Shape::Shape(ArrayRef<SizesType> sizes) : ok_(sizes.size() <= kMaxDim) {
   if (!ok_) return;
-  for (const SizesType size : sizes) {
-    ok_ &= size >= 0;
-    sizes_[rank_++] = size;
-  }
+  SizesType signs = 0;
+  for (size_t i = 0; i < sizes.size(); ++i) signs |= sizes_[i] = sizes.data()[i];
+  rank_ = static_cast<int>(sizes.size());
+  ok_ = signs >= 0;
 }
 
 Shape::Shape(IntArrayRef sizes) {
@@ -42,6 +42,12 @@ Shape& Shape::insert(ptrdiff_t dim, int64_t size) {
   }
   for (ptrdiff_t i = rank_++; i > dim; --i) sizes_[i] = sizes_[i - 1];
   return set(dim, size);
+}
+
+Shape& Shape::append(int64_t size) {
+  if (rank_ < kMaxDim) return set(rank_++, size);
+  ok_ = false;
+  return *this;
 }
 
 Shape& Shape::erase(ptrdiff_t dim) {

@@ -29,7 +29,7 @@ class Shape {
   Shape& set(ptrdiff_t dim, int64_t size);
   Shape& multiply(ptrdiff_t dim, int64_t factor);
   Shape& insert(ptrdiff_t dim, int64_t size);
-  Shape& append(int64_t size) { return insert(rank_, size); }
+  Shape& append(int64_t size);
   Shape& erase(ptrdiff_t dim);
   Shape& broadcast(ArrayRef<SizesType> other);
 

@@ -1,12 +1,12 @@
 #include "cpu/strided_copy.h"
 
+#include "cpu/copy_bytes.h"
 #include "cpu/transpose.h"
+#include "cpu/tuned/rows.h"
 
 namespace edgekern::cpu {
 namespace {
 
-// A line of so few elements costs more to start than to run.
-constexpr ptrdiff_t kShortLine = 4;
 // So many bytes are filled sooner one element at a time.
 constexpr ptrdiff_t kShortFill = 64;
 
@@ -15,7 +15,7 @@ void copy_elements(const char* from, char* to, const Loop& line) {
   const ptrdiff_t count = line.size, from_step = line.from_stride * Bytes,
                   to_step = line.to_stride * Bytes;
 #ifndef __OPTIMIZE_SIZE__
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 #endif
   for (ptrdiff_t i = 0; i < count; ++i) {
     __builtin_memcpy(to + i * to_step, from + i * from_step, Bytes);
@@ -51,27 +51,12 @@ int find_across(const LoopNest& loops, const Loop& line, ptrdiff_t bytes) {
   return -1;
 }
 
-void copy_rows(const char* from, char* to, ptrdiff_t bytes, const Loop& rows, const Loop& line) {
-  const ptrdiff_t line_bytes = line.size * bytes;
-  if (!kForSize && rows.from_stride == 0 && line.to_stride == 1 && rows.to_stride == line.size) {
-    copy_line(from, to, bytes, line);
-    return repeat_start(to, line_bytes, rows.size * line_bytes);
-  }
-  const ptrdiff_t count = rows.size, from_step = rows.from_stride * bytes,
-                  to_step = rows.to_stride * bytes;
-  const bool is_dense = !kForSize && line.from_stride == 1 && line.to_stride == 1;
-  for (ptrdiff_t row = 0; row < count; ++row) {
-    if (is_dense) {
-      __builtin_memcpy(to + row * to_step, from + row * from_step, static_cast<size_t>(line_bytes));
-    } else {
-      copy_line(from + row * from_step, to + row * to_step, bytes, line);
-    }
-  }
-}
-
 void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
   const Loop inner = loops.remove_innermost();
   if (loops.depth() == 0) return copy_line(from, to, bytes, inner);
+  if (!kForSize && loops.depth() == 1 && inner.from_stride == 1 && inner.size > kShortLine) {
+    return copy_rows(from, to, bytes, loops[0], inner);
+  }
   const int across = find_across(loops, inner, bytes);
   const Loop outer = loops.remove(across >= 0 ? across : loops.depth() - 1);
   const bool swaps = !kForSize && inner.size <= kShortLine && outer.size > inner.size;
@@ -92,7 +77,7 @@ void copy_nest(const char* from, char* to, ptrdiff_t bytes, LoopNest& loops) {
 void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& line) {
   const ptrdiff_t bytes = line.size * element_size;
   if (line.to_stride == 1 && line.from_stride == 1) {
-    __builtin_memcpy(to, from, static_cast<size_t>(bytes));
+    copy_bytes(from, to, bytes);
   } else if (!kForSize && line.to_stride == 1 && line.from_stride == 0 && bytes > kShortFill) {
     if (is_one_byte_repeated(from, element_size)) {
       __builtin_memset(to, *from, static_cast<size_t>(bytes));
@@ -111,6 +96,27 @@ void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& l
   }
 }
 
+void copy_rows(const char* from, char* to, ptrdiff_t bytes, const Loop& rows, const Loop& line) {
+  const ptrdiff_t line_bytes = line.size * bytes;
+  if (!kForSize && rows.from_stride == 0 && line.to_stride == 1 && rows.to_stride == line.size) {
+    copy_line(from, to, bytes, line);
+    return repeat_start(to, line_bytes, rows.size * line_bytes);
+  }
+  const ptrdiff_t count = rows.size, from_step = rows.from_stride * bytes,
+                  to_step = rows.to_stride * bytes;
+  const bool is_dense = !kForSize && line.from_stride == 1 && line.to_stride == 1;
+  if (is_dense && is_short_row(line_bytes)) {
+    return EDGEKERN_TUNED(copy_even_rows)(from, from_step, to, to_step, count, line_bytes);
+  }
+  for (ptrdiff_t row = 0; row < count; ++row) {
+    if (is_dense) {
+      copy_bytes(from + row * from_step, to + row * to_step, line_bytes);
+    } else {
+      copy_line(from + row * from_step, to + row * to_step, bytes, line);
+    }
+  }
+}
+
 void strided_copy(const KernelContext& context, const void* from, void* to, size_t element_size,
                   LoopNest& loops) {
   const auto bytes = static_cast<ptrdiff_t>(element_size);
@@ -123,9 +129,9 @@ void strided_copy(const KernelContext& context, const void* from, void* to, size
 void copy_dense(const KernelContext& context, const void* from, void* to, size_t element_size,
                 ptrdiff_t count) {
   share_work(context, count, 1, [=](Range part) {
-    const size_t start = static_cast<size_t>(part.first) * element_size;
-    __builtin_memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
-                     static_cast<size_t>(length(part)) * element_size);
+    const auto bytes = static_cast<ptrdiff_t>(element_size);
+    copy_bytes(static_cast<const char*>(from) + part.first * bytes,
+               static_cast<char*>(to) + part.first * bytes, length(part) * bytes);
   });
 }
 

@@ -8,6 +8,9 @@
 
 namespace edgekern::cpu {
 
+// A line of so few elements costs more to start than to run.
+inline constexpr ptrdiff_t kShortLine = 4;
+
 // Copies one element of 1, 2, 4, 8 or 16 bytes at each step of `loops`, whose strides count
 // elements. Source and destination do not overlap. The nest is used up.
 void strided_copy(const KernelContext& context, const void* from, void* to, size_t element_size,
@@ -15,6 +18,9 @@ void strided_copy(const KernelContext& context, const void* from, void* to, size
 
 // The same for one loop, on the calling thread.
 void copy_line(const char* from, char* to, ptrdiff_t element_size, const Loop& line);
+
+// The same for two.
+void copy_rows(const char* from, char* to, ptrdiff_t bytes, const Loop& rows, const Loop& line);
 
 // The same for `count` neighbouring elements.
 void copy_dense(const KernelContext& context, const void* from, void* to, size_t element_size,

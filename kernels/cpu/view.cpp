@@ -4,6 +4,35 @@
 #include "cpu/strided_copy.h"
 
 namespace edgekern::cpu {
+namespace {
+
+// Most slices are evenly spaced rows, and then need no loop nest. `out` has the view's shape.
+bool copy_as_rows(const KernelContext& context, const View& from, const Tensor& out) {
+  Loop row{1, 1, 1}, rows;
+  const DimOrderType* const order = out.dim_order().data();
+  for (ptrdiff_t level = from.rank(); level-- > 0;) {
+    const ptrdiff_t size = from.size(order[level]), stride = from.stride(order[level]);
+    if (size == 1) continue;
+    if (size == 0 || stride == 0) return false;
+    if (rows.size == 1 && stride == row.size) {
+      row.size *= size;
+    } else if (rows.size == 1) {
+      rows = {size, stride, row.size};
+    } else if (stride == rows.size * rows.from_stride) {
+      rows.size *= size;
+    } else {
+      return false;
+    }
+  }
+  char* const to = out.mutable_data_ptr<char>();
+  const bool is_short = row.size <= kShortLine && rows.size > 1;
+  if (is_short || from.data() == to || is_worth_sharing(context, rows.size * row.size))
+    return false;
+  copy_rows(from.data(), to, from.element_size(), rows, row);
+  return true;
+}
+
+}  // namespace
 
 View::View(const Tensor& tensor)
     : data_(tensor.mutable_data_ptr()), dtype_(tensor.dtype()), shape_(tensor.sizes()) {
@@ -20,8 +49,9 @@ void View::set_dense_strides(const DimOrderType* order) {
   size_t stride = 1;
   for (const SizesType size : shape_.sizes()) stride &= size > 0;
   for (ptrdiff_t i = rank(); i-- > 0;) {
-    strides_[order[i]] = static_cast<ptrdiff_t>(stride);
-    stride *= static_cast<size_t>(size(order[i]));
+    const DimOrderType dim = order[i];
+    strides_[dim] = static_cast<ptrdiff_t>(stride);
+    stride *= static_cast<size_t>(size(dim));
   }
 }
 
@@ -121,7 +151,9 @@ void fill_zeros(KernelContext& context, const View& to) {
 }
 
 bool copy_to_output(KernelContext& context, const View& from, const Tensor& out) {
-  return resize_output(context, out, from.shape()) && copy(context, from, out);
+  if (!resize_output(context, out, from.shape())) return false;
+  if (!kForSize && from.dtype() == out.dtype() && copy_as_rows(context, from, out)) return true;
+  return copy(context, from, out);
 }
 
 }  // namespace edgekern::cpu

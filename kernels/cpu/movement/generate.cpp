@@ -1,17 +1,19 @@
 #include "cpu/movement/generate.h"
 
+#include "cpu/tuned/casts.h"
+
 namespace edgekern::cpu {
 namespace {
 
-// Whole batches of the usual dtype go straight to their place. step_to(first position, values) has
+// Whole batches of T's own dtype go straight to their place. step_to(first position, values) has
 // a loop of known length, for which the compiler uses vectors.
-template <typename Usual, typename Wide, typename StepTo>
+template <typename T, typename StepTo>
 void fill_batches(const KernelContext& context, const Tensor& out, const StepTo& step_to) {
   for_each_batch(context, out.numel(), [&](Range positions) {
-    if (out.dtype() == dtype_of<Usual> && length(positions) == kGeneratedAtOnce) {
-      return step_to(positions.first, out.mutable_data_ptr<Usual>() + positions.first);
+    if (out.dtype() == dtype_of<T> && length(positions) == kGeneratedAtOnce) {
+      return step_to(positions.first, out.mutable_data_ptr<T>() + positions.first);
     }
-    Wide values[kGeneratedAtOnce];
+    T values[kGeneratedAtOnce];
     step_to(positions.first, values);
     write_run(out.dtype(), element_at(out, positions.first), 1, length(positions), values);
   });
@@ -20,7 +22,7 @@ void fill_batches(const KernelContext& context, const Tensor& out, const StepTo&
 }  // namespace
 
 void fill_steps(const KernelContext& context, const Tensor& out, int64_t start, int64_t step) {
-  fill_batches<int64_t, int64_t>(context, out, [=](ptrdiff_t first, int64_t* values) {
+  fill_batches<int64_t>(context, out, [=](ptrdiff_t first, int64_t* values) {
     const auto stride = static_cast<uint64_t>(step);
     uint64_t value = static_cast<uint64_t>(start) + static_cast<uint64_t>(first) * stride;
     for (ptrdiff_t i = 0; i < kGeneratedAtOnce; ++i, value += stride) {
@@ -30,7 +32,13 @@ void fill_steps(const KernelContext& context, const Tensor& out, int64_t start, 
 }
 
 void fill_steps(const KernelContext& context, const Tensor& out, double start, double step) {
-  fill_batches<float, double>(context, out, [start, step](ptrdiff_t first, auto* values) {
+  if (out.dtype() == ScalarType::Float) {
+    return share_work(context, out.numel(), 1, [&](Range part) {
+      EDGEKERN_TUNED(write_steps)(start, step, static_cast<int32_t>(part.first), length(part),
+                                  out.mutable_data_ptr<float>() + part.first);
+    });
+  }
+  fill_batches<double>(context, out, [start, step](ptrdiff_t first, double* values) {
     const double origin = start, stride = step;
     const auto base = static_cast<int32_t>(first);
     for (int32_t i = 0; i < kGeneratedAtOnce; ++i) values[i] = origin + (base + i) * stride;

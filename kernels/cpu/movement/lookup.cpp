@@ -1,8 +1,10 @@
 #include "cpu/movement/lookup.h"
 
+#include "cpu/copy_bytes.h"
 #include "cpu/movement/flattened.h"
 #include "cpu/movement/nonzeros.h"
 #include "cpu/resources.h"
+#include "cpu/tuned/rows.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -25,6 +27,7 @@ bool all_inside(const T* values, ptrdiff_t count, uint64_t first, uint64_t last)
   const auto at = [=](ptrdiff_t i) { return static_cast<uint64_t>(values[i]); };
   Pair bits{};
   const auto take = [&](Pair pair) { bits |= (pair - first) | (last - pair); };
+#pragma GCC unroll 4
   for (ptrdiff_t i = 1; i < count; i += 2) take(Pair{at(i - 1), at(i)});
   if (count % 2) take(Pair{at(count - 1), at(count - 1)});
   return (bits[0] | bits[1]) >> 63 == 0;
@@ -142,9 +145,9 @@ ptrdiff_t count_positions(const Lookup& lookup) {
   return Flattened(lookup.spread, lookup.positions).count();
 }
 
-// Where each slice is some rows in memory, in the table and in `out`, no offsets need be listed.
+// Where each slice is some rows in memory, in the table and in `out`, no Lookup is needed.
 template <typename T>
-void copy_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
+void take_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
                const Tensor& index, const Tensor& out) {
   ptrdiff_t blocks = 1, width = 1;
   for (ptrdiff_t d = 0; d < dim; ++d) blocks *= table.size(d);
@@ -152,14 +155,28 @@ void copy_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
   const ptrdiff_t size = table.size(dim), count = index.numel();
   const ptrdiff_t bytes = width * static_cast<ptrdiff_t>(out.element_size());
   const T* const rows = index.const_data_ptr<T>();
+  const auto row = [=](ptrdiff_t i) {
+    return static_cast<ptrdiff_t>(rows[i] < 0 ? rows[i] + size : rows[i]);
+  };
   const char* const from = table.const_data_ptr<char>();
   char* const to = out.mutable_data_ptr<char>();
   share_work(context, count, blocks * width, [=](Range part) {
-    for (ptrdiff_t block = 0; block < blocks; ++block) {
-      for (ptrdiff_t i = part.first; i < part.last; ++i) {
-        const auto row = static_cast<ptrdiff_t>(rows[i] < 0 ? rows[i] + size : rows[i]);
-        __builtin_memcpy(to + (block * count + i) * bytes, from + (block * size + row) * bytes,
-                         static_cast<size_t>(bytes));
+    if (!is_short_row(bytes) || count * blocks == 1) {
+      for (ptrdiff_t block = 0; block < blocks; ++block) {
+        for (ptrdiff_t i = part.first; i < part.last; ++i) {
+          copy_bytes(from + (block * size + row(i)) * bytes, to + (block * count + i) * bytes,
+                     bytes);
+        }
+      }
+      return;
+    }
+    for (ptrdiff_t first = part.first; first < part.last; first += kPlacesAtOnce) {
+      const ptrdiff_t some = lesser(kPlacesAtOnce, part.last - first);
+      ptrdiff_t sources[kPlacesAtOnce], targets[kPlacesAtOnce];
+      for (ptrdiff_t i = 0; i < some; ++i) sources[i] = row(first + i), targets[i] = first + i;
+      for (ptrdiff_t block = 0; block < blocks; ++block) {
+        EDGEKERN_TUNED(copy_listed_rows)(from + block * size * bytes, to + block * count * bytes,
+                                         {sources, targets, some, bytes, bytes});
       }
     }
   });
@@ -200,7 +217,7 @@ void read_table(KernelContext& context, const Lookup& lookup, const Tensor& out)
   const auto read = [&](Range positions) {
     move(lookup, dense, positions, Direction::read, assigning_mover(out.dtype()));
   };
-  bool is_serial = context.num_threads() == 1;
+  bool is_serial = !is_worth_sharing(context, out.numel());
   if (!is_serial) {
     for_each_index(lookup,
                    [&](const Tensor& index, ptrdiff_t, size_t) { is_serial |= is_mask(index); });
@@ -219,7 +236,7 @@ void take_slices(KernelContext& context, const Tensor& table, ptrdiff_t dim, con
   if (has_rows && out.numel() > 0) {
     const ptrdiff_t size = table.size(dim);
     if (!check_index(context, index, allows_negative ? -size : 0, size, out)) return;
-    const auto copy = index.dtype() == ScalarType::Long ? copy_rows<int64_t> : copy_rows<int32_t>;
+    const auto copy = index.dtype() == ScalarType::Long ? take_rows<int64_t> : take_rows<int32_t>;
     return copy(context, table, dim, index, out);
   }
   View slices(table);

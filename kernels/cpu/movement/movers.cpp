@@ -2,6 +2,7 @@
 
 #include "cpu/dtypes.h"
 #include "cpu/strided_copy.h"
+#include "cpu/tuned/rows.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -10,6 +11,10 @@ template <ptrdiff_t Bytes>
 void assign(const char* from, char* to, const Places& places, const Loop& line) {
   const auto [sources, targets, count] = places;
   if (line.size > 1) {
+    const ptrdiff_t bytes = line.size * Bytes;
+    if (line.from_stride == 1 && line.to_stride == 1 && is_short_row(bytes)) {
+      return EDGEKERN_TUNED(copy_listed_rows)(from, to, {sources, targets, count, Bytes, bytes});
+    }
     for (ptrdiff_t i = 0; i < count; ++i) {
       copy_line(from + sources[i] * Bytes, to + targets[i] * Bytes, Bytes, line);
     }

@@ -30,11 +30,16 @@ void copy_contiguous_block(KernelContext& context, const Tensor& block, ptrdiff_
   ptrdiff_t outer = 1, inner = 1;
   for (ptrdiff_t d = 0; d < dim; ++d) outer *= block.size(d);
   for (ptrdiff_t d = dim + 1; d < block.dim(); ++d) inner *= block.size(d);
+  const cpu::Loop row{block.size(dim) * inner, 1, 1}, rows{outer, row.size, out.size(dim) * inner};
+  char* const to = cpu::element_at(out, start * inner);
+  if (row.size > cpu::kShortLine && !cpu::is_worth_sharing(context, rows.size * row.size)) {
+    const auto bytes = static_cast<ptrdiff_t>(out.element_size());
+    return cpu::copy_rows(block.const_data_ptr<char>(), to, bytes, rows, row);
+  }
   cpu::LoopNest loops;
-  loops.add({outer, block.size(dim) * inner, out.size(dim) * inner});
-  loops.add({block.size(dim) * inner, 1, 1});
-  strided_copy(context, block.const_data_ptr(), cpu::element_at(out, start * inner),
-               out.element_size(), loops);
+  loops.add(rows);
+  loops.add(row);
+  strided_copy(context, block.const_data_ptr(), to, out.element_size(), loops);
 }
 
 Tensor& concatenate(KernelContext& context, TensorList tensors, int64_t dim, cpu::Copier* copier,
@@ -57,10 +62,11 @@ Tensor& concatenate(KernelContext& context, TensorList tensors, int64_t dim, cpu
   if (!resize_output(context, out, shape.rank() > 0 ? shape.set(dim, total) : shape.append(0))) {
     return out;
   }
+  const bool is_contiguous = out.is_contiguous();
   ptrdiff_t start = 0;
   for (const Tensor tensor : tensors) {
     if (is_passed_over(tensor)) continue;
-    if (tensor.dtype() == out.dtype() && tensor.is_contiguous() && out.is_contiguous()) {
+    if (tensor.dtype() == out.dtype() && is_contiguous && tensor.is_contiguous()) {
       copy_contiguous_block(context, tensor, dim, start, out);
     } else if (!copier(context, tensor, View(out).narrow(dim, start, tensor.size(dim)))) {
       break;

@@ -20,7 +20,8 @@ bool slice(KernelContext& context, View& view, int64_t dim, Bound start, Bound e
     return bound < 0 ? 0 : bound > size ? size : bound;
   };
   const int64_t first = clamp(start.value_or(0)), last = clamp(end.value_or(size));
-  view.narrow(dim, first, last > first ? (last - first - 1) / step + 1 : 0, step);
+  const int64_t span = last > first ? last - first : 0;
+  view.narrow(dim, first, step == 1 || span == 0 ? span : (span - 1) / step + 1, step);
   return true;
 }
 

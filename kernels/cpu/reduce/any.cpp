@@ -55,9 +55,27 @@ void scan_numbers(const Band& band, uint8_t* found) {
   }
 }
 
+// All elements of a tensor, in the order of its memory. The first few often settle the matter.
+bool any_element(const Tensor& self) {
+  const ptrdiff_t count = self.numel();
+  if (self.element_size() == 1) return any_byte(self.const_data_ptr<uint8_t>(), 1, count);
+  constexpr ptrdiff_t kMost = 256;
+  uint8_t truths[kMost];
+  for (ptrdiff_t done = 0, some = 1; done < count; done += some, some = lesser(16 * some, kMost)) {
+    some = lesser(some, count - done);
+    convert_run(self.dtype(), element_at(self, done), 1, ScalarType::Bool, truths, 1, some);
+    if (any_byte(truths, 1, some)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void any(const KernelContext& context, const Tensor& self, DimSet dims, const Tensor& out) {
+  if (!kForSize && out.numel() == 1) {
+    *out.mutable_data_ptr<uint8_t>() = any_element(self);
+    return;
+  }
   const auto scan = self.element_size() == 1 ? scan_bytes : scan_numbers;
   Reduction(self, dims).bind_results(kResult, out).for_each_band(context, [&](const Band& band) {
     uint8_t found[kBand] = {};

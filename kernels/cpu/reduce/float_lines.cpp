@@ -5,11 +5,10 @@ namespace edgekern::cpu {
 FloatLines::FloatLines(const Band& band)
     : band_(band), block_(band, longest_block(band)), first_(band.width()) {}
 
-// No lane adds up more than 256 floats, so the error of a sum does not grow with its length.
 ptrdiff_t FloatLines::longest_block(const Band& band) {
   const bool in_place = band.dtype(kInput) == ScalarType::Float;
   if (!band.runs_along()) return in_place ? kBlock : kBuffered / greater(band.width(), 2);
-  return active_isa() == Isa::generic ? 256 : in_place ? 1024 : kBuffered;
+  return in_place ? longest_in_place() : lesser(longest_in_place(), kBuffered);
 }
 
 bool FloatLines::next() {

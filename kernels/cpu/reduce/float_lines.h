@@ -17,6 +17,9 @@ class FloatLines {
  public:
   explicit FloatLines(const Band& band);
 
+  // No lane adds up more than 256 floats, so the error of a sum does not grow with its length.
+  static ptrdiff_t longest_in_place() { return active_isa() == Isa::generic ? 256 : 1024; }
+
   bool next();
 
   const Lines& lines() const { return lines_; }

@@ -10,6 +10,20 @@ constexpr ptrdiff_t kCachedElements = kBand * kBlock;
 
 }  // namespace
 
+PlainRows plain_rows(const Tensor& input, DimSet reduced, const Tensor& results) {
+  if (kForSize || input.numel() == 0) return {};
+  PlainRows rows{1, 1};
+  for (ptrdiff_t dim = 0; dim < input.dim(); ++dim) {
+    if (has_dim(reduced, dim)) {
+      rows.length *= input.size(dim);
+    } else if (input.size(dim) > 1) {
+      if (rows.length > 1) return {};
+      rows.count *= input.size(dim);
+    }
+  }
+  return input.is_contiguous() && results.is_contiguous() ? rows : PlainRows{};
+}
+
 Reduction::Reduction(const View& input, DimSet reduced, Order order)
     : rank_(input.rank()), reduced_(reduced), order_(order) {
   for (ptrdiff_t dim = 0; dim < rank_; ++dim) axes_[dim] = {input.size(dim), {}};

@@ -59,6 +59,15 @@ void write(const Run& run, const T* from) {
 // Which elements of a result come first: those that do in memory, or in row-major order.
 enum class Order { memory, index };
 
+// Results that each have one row of neighbouring elements, and lie in the order of their rows.
+struct PlainRows {
+  ptrdiff_t count, length;
+};
+
+// Small calls spend most of their time setting a Reduction up. Most have rows, and can do without.
+// The count is 0 for any other layout, and for an empty input.
+PlainRows plain_rows(const Tensor& input, DimSet reduced, const Tensor& results);
+
 class Band;
 
 class Reduction {

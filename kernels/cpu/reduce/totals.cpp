@@ -1,8 +1,10 @@
 // Sums, means, products and running sums.
 #include <type_traits>
 
+#include "cpu/checks.h"
 #include "cpu/reduce/float_lines.h"
 #include "cpu/reduce/reducers.h"
+#include "cpu/resources.h"
 
 namespace edgekern::cpu {
 namespace {
@@ -53,6 +55,16 @@ T sum_of(const T* values, ptrdiff_t count) {
   }
   for (ptrdiff_t k = 0; k < count; ++k) a = plus(a, values[k]);
   return plus(plus(a, b), plus(c, d));
+}
+
+// Products of four floats are exact enough in Double, cannot overflow, and wait for no other.
+float product_of(const float* values, ptrdiff_t count) {
+  double product = 1;
+  for (; count >= 4; count -= 4, values += 4) {
+    product *= (double{values[0]} * values[1]) * (double{values[2]} * values[3]);
+  }
+  for (ptrdiff_t k = 0; k < count; ++k) product *= values[k];
+  return static_cast<float>(product);
 }
 
 template <typename T>
@@ -117,8 +129,30 @@ void add_floats(const Band& band, double scale) {
   write(band.run(kResult), sums);
 }
 
+// Returns false if the call is not one of short rows of Float, for one thread.
+bool reduce_float_rows(const KernelContext& context, const Tensor& self, DimSet dims, Total total,
+                       const Tensor& out) {
+  if (total == Total::running_sum || !all_float(self, out)) return false;
+  const auto [count, length] = plain_rows(self, dims, out);
+  if (count == 0 || length > FloatLines::longest_in_place()) return false;
+  if (is_worth_sharing(context, count * length)) return false;
+  const float* const from = self.const_data_ptr<float>();
+  float* const to = out.mutable_data_ptr<float>();
+  if (total == Total::product) {
+    for (ptrdiff_t i = 0; i < count; ++i) to[i] = product_of(from + i * length, length);
+    return true;
+  }
+  EDGEKERN_TUNED(sum_lines)({{from, length, 1}, count, length}, to);
+  if (total == Total::mean) {
+    const double scale = 1 / static_cast<double>(length);
+    for (ptrdiff_t i = 0; i < count; ++i) to[i] = static_cast<float>(to[i] * scale);
+  }
+  return true;
+}
+
 void reduce(const KernelContext& context, const Tensor& self, DimSet dims, Total total,
             const Tensor& out) {
+  if (!kForSize && reduce_float_rows(context, self, dims, total, out)) return;
   const ScalarType dtype = out.dtype();
   const bool adds_floats =
       total <= Total::mean && self.numel() > 0 && compute_dtype(dtype) == ScalarType::Float &&

@@ -31,6 +31,9 @@ bool cast_all(const void* source, ptrdiff_t count, void* target) {
   }
   // The last vector may overlap the one before it.
   const ptrdiff_t last = count - kLanes;
+#ifndef EDGEKERN_FOR_SIZE
+#pragma GCC unroll 2
+#endif
   for (ptrdiff_t i = 0; i < last; i += kLanes) cast_lanes<From, To, kLanes>(from + i, to + i);
   cast_lanes<From, To, kLanes>(from + last, to + last);
   return true;
@@ -52,6 +55,16 @@ void widen_halves(bool is_bfloat, const void* from, ptrdiff_t count, float* to) 
 
 void narrow_to_halves(bool is_bfloat, const float* from, ptrdiff_t count, void* to) {
   (is_bfloat ? cast_all<float, BF16> : cast_all<float, F16>)(from, count, to);
+}
+
+void write_steps(double start, double step, int32_t first, ptrdiff_t count, float* to) {
+  // Blocks of a known length, for which the compiler uses vectors.
+  constexpr int32_t kBlock = 16;
+  const auto at = [=](int32_t index) { return static_cast<float>(start + index * step); };
+  for (; !kForSize && count >= kBlock; count -= kBlock, first += kBlock, to += kBlock) {
+    for (int32_t i = 0; i < kBlock; ++i) to[i] = at(first + i);
+  }
+  for (int32_t i = 0; i < count; ++i) to[i] = at(first + i);
 }
 
 bool cast_line(S from_dtype, const void* from, ptrdiff_t count, S to_dtype, void* to) {

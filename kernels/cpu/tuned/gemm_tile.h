@@ -6,9 +6,9 @@
 namespace edgekern::cpu::EDGEKERN_SIMD_ISA {
 
 // The sums, a row of B and an element of A fill the registers: 8 with Helium, 16 with AVX2,
-// else 32.
+// else 32. A build for size stops at two vectors, since each width has its own code.
 inline constexpr int kTileRows = kLanes == 1 ? 4 : 6;
-inline constexpr int kTileVectors = simd::kHasFewRegisters ? 1 : kLanes == 8 ? 2 : 4;
+inline constexpr int kTileVectors = simd::kHasFewRegisters ? 1 : kLanes == 8 || kForSize ? 2 : 4;
 inline constexpr int kTileColumns = kTileVectors * kLanes;
 inline constexpr int kShortTileRows = kTileRows - 2;
 

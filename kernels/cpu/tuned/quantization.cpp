@@ -23,8 +23,18 @@ EDGEKERN_INLINE void map_affine(const From* from, ptrdiff_t count, const Affine&
     __builtin_memcpy(to, results, lanes * sizeof(To));
     return;
   }
+  ptrdiff_t next = 0;
+  if (!kForSize && kLanes > 1 && !is_per_element) {
+    const auto map = [&](ptrdiff_t i) EDGEKERN_INLINE_LAMBDA {
+      function(Vec<From>::load(from + i), factor, zero).store(to + i);
+    };
+    // After the first vector, no store straddles two cache lines.
+    map(0);
+    next = kLanes - reinterpret_cast<uintptr_t>(to) / sizeof(To) % kLanes;
+    for (; next + 2 * kLanes <= count; next += 2 * kLanes) map(next), map(next + kLanes);
+  }
   // The last vector may overlap the one before it.
-  for (ptrdiff_t next = 0; next < count; next += kLanes) {
+  for (; next < count; next += kLanes) {
     const ptrdiff_t i = lesser(next, count - kLanes);
     if (is_per_element) factor = Floats::load(factors + i), zero = Floats::load(zeros + i);
     function(Vec<From>::load(from + i), factor, zero).store(to + i);

@@ -97,14 +97,14 @@ void scatter_plane(const Images& values, const Images& indices, const Images& ou
   const bool is_one_row = rows_follow(values) && rows_follow(indices);
   const ptrdiff_t height = is_one_row ? 1 : values.height;
   const ptrdiff_t width = is_one_row ? values.height * values.width : values.width;
-  const auto scatter = [&](auto offset_of) {
+  const auto scatter = [&](auto value_stride, auto index_stride, auto offset_of) {
     for (ptrdiff_t y = 0; y < height; ++y) {
       const T* const from = values.at<T>(image, channel, y, 0);
       const int64_t* const where = indices.at<int64_t>(image, channel, y, 0);
       const auto sum_at = [&](ptrdiff_t x) -> T& {
-        return plane[offset_of(static_cast<ptrdiff_t>(where[x * indices.column_stride]))];
+        return plane[offset_of(static_cast<ptrdiff_t>(where[x * index_stride]))];
       };
-      const auto add = [&](T& sum, ptrdiff_t x) { sum = sum + from[x * values.column_stride]; };
+      const auto add = [&](T& sum, ptrdiff_t x) { sum = sum + from[x * value_stride]; };
       ptrdiff_t x = 0;
       // Indices are read ahead, since a load may have to wait for the addresses of earlier stores.
       for (; !kForSize && x + 4 <= width; x += 4) {
@@ -114,8 +114,15 @@ void scatter_plane(const Images& values, const Images& indices, const Images& ou
       for (; x < width; ++x) add(sum_at(x), x);
     }
   };
-  if (rows_follow(out)) return scatter([&](ptrdiff_t index) { return index * out.column_stride; });
-  scatter([&](ptrdiff_t index) { return out.offset(0, 0, index / out.width, index % out.width); });
+  if (!kForSize && values.is_planar() && indices.is_planar() && out.is_planar()) {
+    constexpr std::integral_constant<ptrdiff_t, 1> kOne;
+    return scatter(kOne, kOne, [](ptrdiff_t index) { return index; });
+  }
+  const bool is_even = rows_follow(out);
+  scatter(values.column_stride, indices.column_stride, [&](ptrdiff_t index) {
+    return is_even ? index * out.column_stride
+                   : out.offset(0, 0, index / out.width, index % out.width);
+  });
 }
 
 }  // namespace
