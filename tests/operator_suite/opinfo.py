@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import random
+from unittest import mock
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
@@ -76,6 +77,20 @@ def _infos(target):
         and "triton" not in info.variant_test_name
         and names & {_stem(info.name), f"{_stem(info.name)}.{info.variant_test_name}"}
     ]
+
+
+@contextlib.contextmanager
+def without_stack_walks():
+    """OpInfo searches the stack for a unittest, and notes it at each seed of a device.
+
+    That would take most of the time of recording, and changes no sample.
+    """
+    with (
+        mock.patch("torch.manual_seed", torch.default_generator.manual_seed),
+        mock.patch("torch.testing._internal.common_utils.extract_test_fn", return_value=None),
+        mock.patch("torch.testing._internal.opinfo.core.extract_test_fn", return_value=None),
+    ):
+        yield
 
 
 @functools.lru_cache(maxsize=64)  # Overloads of one name follow each other.

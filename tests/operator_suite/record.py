@@ -4,7 +4,6 @@ import collections
 import os
 import warnings
 import zlib
-from unittest import mock
 
 import torch
 
@@ -214,8 +213,11 @@ def record(name, path):
     samples.load()
     # PyTorch's choice of oneDNN would change which calls it refuses.
     without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
-    # Each sample seeds every kind of device, which takes a fifth of the time.
-    cpu_seeds = mock.patch("torch.manual_seed", torch.default_generator.manual_seed)
-    with warnings.catch_warnings(), without_onednn, cpu_seeds, torch.inference_mode():
+    with (
+        warnings.catch_warnings(),
+        without_onednn,
+        opinfo.without_stack_walks(),
+        torch.inference_mode(),
+    ):
         warnings.simplefilter("ignore")
         return _record(Target(name), path)

@@ -69,7 +69,7 @@ def test_large_shared_memory_needs_opting_in(simulator, built):
 def test_host_memory_is_out_of_reach(simulator, launch):
     host = np.zeros(1, np.int32)
     launch("past_the_end", 1, 1, np.uint64(host.ctypes.data), np.int32(0))
-    with pytest.raises(DeviceError, match="IllegalAddress.*out of bounds"):
+    with pytest.raises(DeviceError, match=r"IllegalAddress.*out of bounds"):
         simulator.synchronize()
 
 

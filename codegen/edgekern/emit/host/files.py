@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgekern._report import Report
 from edgekern.emit import cpp_types, names
 from edgekern.emit.choice import dtype_literal
 from edgekern.emit.host.pointwise import PointwiseWriter, refusal
 from edgekern.emit.host.programs import Programs, ProgramView
-from edgekern.emit.host.sites import Site
 from edgekern.emit.host.steps import CaseWriter
 from edgekern.emit.render import render
 from edgekern.emit.views import declare, parameter_names, return_value
@@ -22,6 +22,10 @@ from edgekern.host.pointwise import PointwiseKernel
 from edgekern.model import Device, FunctionSchema, OptionalType
 from edgekern.model._library import Runtime
 from edgekern.resolve.routes import Binding
+
+# Sites belong to models, and so need NumPy, which `gen` must do without.
+if TYPE_CHECKING:
+    from edgekern.emit.host.sites import Site
 
 # Less generated text than this compiles faster than the headers of another file would.
 _SMALLEST_FILE = {Device.CPU: 200_000, Device.CUDA: 50_000}
