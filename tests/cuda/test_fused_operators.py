@@ -113,7 +113,9 @@ def test_machine_code(library, arch):
         assert all(".128" in store for store in re.findall(r"\bSTG\S*", code)), name
         # Attention reads its mask element by element, and a bool mask is as narrow as it is.
         if not re.search("attention|softmax", name):
-            assert all(".128" in load for load in re.findall(r"\bLDG\.\S*", code)), name
+            # A thread's 16 bytes of interleaved pairs go with 8 of cosines, and 8 of sines.
+            wide = r"\.(64|128)" if "rope" in name else r"\.128"
+            assert all(re.search(wide, load) for load in re.findall(r"\bLDG\.\S*", code)), name
 
     attention = [code for name, code in aligned.items() if "attention" in name]
     assert all("LDGSTS" in code for code in attention)

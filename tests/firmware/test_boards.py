@@ -129,7 +129,8 @@ def test_a_wrong_input_is_refused_on_the_board(tmp_path):
         Program(layers(tmp_path), "cortex-m4").call("forward", torch.ones(3, 7), torch.ones(7, 6))
 
 
-def test_what_does_not_fit_is_refused_with_the_bytes(tmp_path):
+def test_what_does_not_fit_is_refused_with_the_bytes(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGEKERN_THREADS", "2")  # Only --threads applies to a board.
     flags = ("--target", "cortex-m0", "-o", tmp_path / "out")
     error = edgekern("compile", layers(tmp_path, 8, 64), *flags, status=1).stderr
     assert "bytes of RAM, but cortex-m0 has 16,384" in error

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 
-from edgekern._config import current
+from edgekern._config.scope import configuration, current
 from edgekern._report import Report
 from edgekern._suggest import did_you_mean
 from edgekern.deploy.job import Job, default_name
@@ -14,11 +15,15 @@ from edgekern.graph.graph import Method, Model
 
 
 def job_from(arguments: argparse.Namespace, report: Report, is_observed: bool = False) -> Job:
+    target, options = find_target(arguments.target, report), current()
+    # A board has one core. The project's setting is meant for its other targets.
+    if target.board and configuration().settings["threads"].source != "--set":
+        options = replace(options, threads=1)
     return Job(
         model=arguments.model,
         name=default_name(arguments.model) if arguments.name is None else arguments.name,
-        target=find_target(arguments.target, report),
-        options=current(),
+        target=target,
+        options=options,
         libraries=tuple(arguments.library or ()),
         sources=tuple(arguments.source or ()),
         data_files=tuple(arguments.data or ()),
