@@ -22,11 +22,10 @@ from edgekern.deploy.job import Job
 from edgekern.deploy.protocol import Invocation
 from edgekern.graph.target import Target
 from support.executorch import ExecuTorch
+from support.firmware_figures import INT8_TOLERANCE
 
 # Relative, in the L2 norm.
 TOLERANCE = 1e-4
-# A code that rounds the other way moves all that follows it, by a few steps in the end.
-INT8_TOLERANCE = 5e-2
 
 
 def is_int8(stem: Path) -> bool:
