@@ -175,10 +175,10 @@ void for_each_isa(const std::function<void()>& test) {
 bool in_every_setting(const std::function<bool(edgekern::KernelContext&)>& test) {
   static const Fenced ample(1 << 20), little(12004);
   const edgekern::Resources settings[] = {
-      {ample.data(), 1 << 20, nullptr, nullptr, nullptr, nullptr, 0},
-      {ample.data(), 1 << 20, nullptr, nullptr, run_on_threads, nullptr, 3},
-      {little.data(), 12004, nullptr, nullptr, nullptr, nullptr, 0},
-      {nullptr, 0, nullptr, nullptr, run_on_threads, nullptr, 2}};
+      {ample.data(), 1 << 20, nullptr, nullptr, nullptr, nullptr, 0, nullptr},
+      {ample.data(), 1 << 20, nullptr, nullptr, run_on_threads, nullptr, 3, nullptr},
+      {little.data(), 12004, nullptr, nullptr, nullptr, nullptr, 0, nullptr},
+      {nullptr, 0, nullptr, nullptr, run_on_threads, nullptr, 2, nullptr}};
   bool all_right = true;
   for_each_isa([&] {
     for (const edgekern::Resources& resources : settings) {
