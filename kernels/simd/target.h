@@ -21,11 +21,11 @@
 #endif
 
 #if defined(EDGEKERN_SIMD_AVX512)
-#include <immintrin.h>
+#include "simd/x86_intrinsics.h"
 #define EDGEKERN_SIMD_ISA avx512
 #define EDGEKERN_SIMD_LANES 16
 #elif defined(EDGEKERN_SIMD_AVX2)
-#include <immintrin.h>
+#include "simd/x86_intrinsics.h"
 #define EDGEKERN_SIMD_ISA avx2
 #define EDGEKERN_SIMD_LANES 8
 #elif defined(EDGEKERN_SIMD_NEON)

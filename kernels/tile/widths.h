@@ -74,10 +74,12 @@ EDGEKERN_INLINE Vec<T, N> shorten(Vec<int32_t, N> x) {
     const __m128i second = _mm256_extracti128_si256(halves, 1);
     return finish(sizeof(T) == 1 ? _mm_unpacklo_epi32(first, second)
                                  : _mm_unpacklo_epi64(first, second));
+#ifdef EDGEKERN_SIMD_AVX512
   } else if constexpr (sizeof(T) == 1) {
     return finish(_mm512_maskz_cvtepi32_epi8(0xffff, (__m512i)x.raw));
   } else {
     return finish(_mm512_maskz_cvtepi32_epi16(0xffff, (__m512i)x.raw));
+#endif
   }
 }
 

@@ -27,7 +27,7 @@ class Build:
     def load(self, source: str, prelude: str = "") -> ctypes.CDLL:
         """`prelude` repeats those `#include` lines of the source that many others have too.
 
-        It is compiled once for them all, since the intrinsics' headers take longer than a kernel.
+        It is compiled once for them all, since the headers take longer than a kernel.
         """
 
         def build(folder: Path) -> None:

@@ -17,6 +17,7 @@ target_link_libraries(kernels_layers_test PRIVATE table)
 
 if(EDGEKERN_SANITIZE)
   edgekern_sanitize_quickly(edgekern_kernels)
+  edgekern_sanitize_quickly(edgekern_launch)
 endif()
 
 # This test compiles exp itself, as the library would.
@@ -28,10 +29,9 @@ endforeach()
 
 if(EDGEKERN_EMULATE_AVX512)
   foreach(target edgekern_kernels edgekern_launch kernels_math_test ops table)
-    target_include_directories(${target} PRIVATE emulated_avx512)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "_avx512\\.cpp$")
-    set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
-      PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-Wno-psabi")
+    set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS
+      "-mavx2;-mfma;-mf16c;-Wno-psabi;-include;${CMAKE_CURRENT_SOURCE_DIR}/emulated_avx512.h")
   endforeach()
 endif()

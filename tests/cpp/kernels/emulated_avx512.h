@@ -4,7 +4,8 @@
 // Without optimisation, GCC has some of these names as macros, which the last lines replace.
 #pragma GCC system_header
 
-#include_next <immintrin.h>
+#define EDGEKERN_SIMD_AVX512
+#include "simd/target.h"
 
 #define EDGEKERN_EMULATED static __attribute__((noinline, unused))
 
