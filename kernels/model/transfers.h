@@ -15,7 +15,7 @@ struct StoredWeights {
 };
 
 // A table in the slow memory. `bytes` are wanted of each row.
-struct Rows {
+struct StoredRows {
   uint64_t offset;
   size_t count, stride, bytes;
 };
@@ -53,7 +53,7 @@ class Transfers {
 
   // Rows that follow one another in the table go as one copy.
   template <typename Index>
-  __attribute__((noinline)) bool start_rows(Slot& slot, void* to, const Rows& rows,
+  __attribute__((noinline)) bool start_rows(Slot& slot, void* to, const StoredRows& rows,
                                             const Index* indices, size_t count) {
     slot = started_;
     for (size_t i = 0; i < count; ++i) {

@@ -125,7 +125,7 @@ class DeviceTransfers : private DeviceTransport, public Transfers {
   // start_rows(), for indices on the device. A wrong one is reported by NAME_wait().
   template <typename Index>
   bool gather_rows(cudaError_t (*launch)(const RowGather&, cudaStream_t), Slot& slot, void* to,
-                   const Rows& rows, const Index* indices, size_t count) {
+                   const StoredRows& rows, const Index* indices, size_t count) {
     const RowGather gather{static_cast<char*>(to),
                            copies_.mapped() + rows.offset,
                            rows.count,
