@@ -1,9 +1,16 @@
+import gc
 import os
 
 import pytest
 from hypothesis import settings
 
 from support.executorch import VERSIONS, ExecuTorch
+
+# Exports make millions of objects, and the default thresholds walk them again and again.
+gc.set_threshold(100_000, 20, 100)
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each core has a process of its own already, so more threads would only spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # Property tests and fuzzers are seeded. EDGEKERN_FUZZ_RUNS makes them longer.
 settings.register_profile(
