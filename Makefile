@@ -9,7 +9,7 @@ TRITON := .venv/triton-3.6.0
 CXX_FILES = $(shell find benchmarks codegen examples kernels runtime tests \
                 -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu')
 
-.PHONY: demo references test lint format bench gpu-check aten-table config-page operators-page clean
+.PHONY: demo references test test-long lint format bench gpu-check aten-table config-page operators-page clean
 
 demo: .venv-demo/ready
 	$(DEMO)/cmake -S examples/demo -B build/demo -G Ninja -DCMAKE_BUILD_TYPE=Release \
@@ -21,6 +21,9 @@ references: $(NEXT_EXECUTORCH)/ready $(TRITON)/ready
 
 test: lint references
 	$(DEV)/pytest -n auto --dist loadfile $(PYTEST_FLAGS)
+
+test-long: lint references
+	$(DEV)/pytest -n auto --dist loadfile -m "" $(PYTEST_FLAGS)
 
 lint: .venv/ready
 	$(DEV)/ruff check .

@@ -18,7 +18,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("EDGEKERN_FUZZ_RUNS", "200")),
+    max_examples=int(os.environ.get("EDGEKERN_FUZZ_RUNS", "100")),
 )
 settings.load_profile("seeded")
 

@@ -27,7 +27,7 @@ MODULES = (
 # A check that hangs must leave time for the benchmarks.
 SECONDS_FOR_A_CHECK = 390 if CORES >= 16 else 3600
 _TIMED_OUT = 124
-PYTEST = (sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "--dist=loadfile")
+PYTEST = (sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "--dist=loadfile", "-m", "")
 SANITIZER = (
     *("compute-sanitizer", "--error-exitcode=9"),
     # Only pytest's workers and their children use CUDA, and they take long to get to it.

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support.programs import call, tensor, write_program
-from support.tools import ROOT, edgekern, run, write
+from support.tools import ROOT, edgekern, long, run, write
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.28)
@@ -97,7 +97,7 @@ def configure(folder, *options, status=0):
     return run("cmake", "-S", folder, "-B", folder / "build", *flags, status=status)
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", long("Unix Makefiles")])
 def test_a_selective_build_follows_its_model(executorch, tmp_path, generator):
     folder = tmp_path / "a project"
     for name, text in FILES.items():

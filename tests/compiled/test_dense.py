@@ -13,7 +13,7 @@ from edgekern.graph.matmul import Matmul, Panels, Prefetch
 from support import dense_cases
 from support.compiled import Program, assert_close, compiled
 from support.programs import export_program
-from support.tools import require_tool, write
+from support.tools import long, require_tool, write
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_results_are_eager_pytorchs(cases, model):
     check(Program(model), cases)
 
 
-@pytest.mark.parametrize("base", ["generic", "aarch64"])
+@pytest.mark.parametrize("base", [long("generic"), "aarch64"])
 def test_results_on_other_targets_in_blocks(cases, model, base, tmp_path):
     if base == "aarch64":
         require_tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")

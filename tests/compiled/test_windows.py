@@ -20,6 +20,7 @@ from edgekern.graph.windowed.plan import Split
 from edgekern.graph.windowed.winograd import Winograd
 from support.compiled import Function, Program, assert_close, compiled
 from support.programs import export_program
+from support.tools import long
 
 # With checks of the stack, tiles stay in memory, and the build takes ten times as long.
 SANITIZER = "-fsanitize=address -fno-sanitize-address-use-after-scope --param=asan-stack=0"
@@ -158,7 +159,7 @@ def test_preferred_plans(exported):
     check(Program(exported[0]), exported)
 
 
-@pytest.mark.parametrize("target", ["host", "x86-64-v3", "generic", "aarch64"])
+@pytest.mark.parametrize("target", ["host", "x86-64-v3", long("generic"), "aarch64"])
 def test_other_plans(exported, target, monkeypatch):
     choose_at_random(monkeypatch, target)
     if target == "x86-64-v3":

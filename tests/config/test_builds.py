@@ -11,7 +11,7 @@ import pytest
 from edgekern.cli import run_anew
 from edgekern.deploy.trees import forget_unseen_changes
 from support.programs import call, tensor, write_program
-from support.tools import ROOT, cmake_configure, edgekern, run, write
+from support.tools import ROOT, cmake_configure, edgekern, long, run, write
 
 LIBRARY = """\
 - func: my::fill.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
@@ -141,7 +141,7 @@ def test_two_checkouts_generate_the_same_bytes(tmp_path):
     assert not [path for path, data in first.items() if os.fsencode(tmp_path) in data]
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", long("Unix Makefiles")])
 def test_cmake_reads_the_project_s_file_and_then_its_own_settings(tmp_path, generator):
     source, build = tmp_path / "source", tmp_path / "build"
     project = """\

@@ -173,6 +173,7 @@ def instance(make):
     return made
 
 
+@pytest.mark.long
 def test_a_librarys_kernel_serves_and_each_instance_has_its_own_buffers(make, instance):
     other = make()
     assert other.start().error == 0

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from edgekern.deploy.guidance import Guidance
 from edgekern.graph.choices import Choices
 from support.compiled import compiled
@@ -9,6 +11,7 @@ from support.tools import edgekern, write
 from support.tuning import KERNEL, OPS, models_in, write_product, write_twice
 
 
+@pytest.mark.long
 def test_it_tries_a_product_on_the_device_and_builds_take_the_profile(gpu, tmp_path):
     model = write_product(tmp_path / "m.pte"), "--target=cuda"
     profile = "--set=job_id=gpu", f"--set=profile_dir={tmp_path}"

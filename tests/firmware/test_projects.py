@@ -11,7 +11,7 @@ from edgekern._report import Report
 from edgekern.deploy.targets import find_target
 from support.compiled import require_tools_for
 from support.programs import call, export_program, tensor, write_program
-from support.tools import ROOT, cmake_build, edgekern, run, write
+from support.tools import ROOT, cmake_build, edgekern, long, run, write
 
 EXAMPLE = ROOT / "examples/firmware"
 MAIN = """
@@ -56,7 +56,7 @@ def test_the_example(tmp_path):
 
 @pytest.mark.parametrize(
     ("operator", "arguments", "first", "last"),
-    [("aten::abs.out", (), 1, 2), ("aten::cumsum.out", (0, None), -1, 2)],
+    [("aten::abs.out", (), 1, 2), long("aten::cumsum.out", (0, None), -1, 2)],
     ids=["fused", "library"],
 )
 def test_a_standalone_folder_needs_only_make(tmp_path, operator, arguments, first, last):

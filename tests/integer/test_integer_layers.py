@@ -17,7 +17,7 @@ from support.dsp_layers import DSP
 from support.helium_layers import HELIUM
 from support.quantized_layers import LARGE, SMALL
 from support.recorded import record_program
-from support.tools import ROOT, require_tool, run, write
+from support.tools import ROOT, long, require_tool, run, write
 
 LAYERS = {"small": SMALL, "large": LARGE, "dsp": DSP, "helium": HELIUM}
 # Its routines are the plain ones.
@@ -32,11 +32,17 @@ TARGETS = {
     "aarch64-dotprod": ["large"],
     "cortex-m0": ["small"],
     "rv32": ["small"],
-    "cortex-m4": ["small", "large", "dsp"],
-    "cortex-m4 optimize_for=size": ["small", "dsp"],
-    "cortex-m55": ["small", "helium"],
-    "cortex-m55 optimize_for=size": ["helium"],
+    "cortex-m4": ["small", "dsp"],
+    "cortex-m4 optimize_for=size": ["dsp"],
+    "cortex-m55": ["helium"],
 }
+CASES = [
+    *((target, size) for target, sizes in TARGETS.items() for size in sizes),
+    long("cortex-m4", "large"),
+    long("cortex-m4 optimize_for=size", "small"),
+    long("cortex-m55", "small"),
+    long("cortex-m55 optimize_for=size", "helium"),
+]
 
 
 @cache
@@ -84,7 +90,7 @@ def test_a_layer_is_within_one_step_of_pytorch(build, results, size, name):
             assert steps.mean() <= 0.1
 
 
-@pytest.mark.parametrize(("target", "size"), [(t, size) for t in TARGETS for size in TARGETS[t]])
+@pytest.mark.parametrize(("target", "size"), CASES)
 def test_every_target_gives_the_same_integers(results, target, size):
     found = find_target(target.split()[0], Report())
     if not runs_here(found) and not found.emulator:

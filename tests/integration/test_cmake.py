@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support.programs import call, tensor, write_program
-from support.tools import ROOT, cmake_build, edgekern, run, write
+from support.tools import ROOT, cmake_build, cmake_configure, edgekern, run, write
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_replaced_model_selects_again_and_is_proved_again(project):
         write_program(project / "model.pte", list(calls))
 
     def compiled_builtins():
-        run("cmake", "--build", build)
+        run("cmake", "--build", build, "--target", "my_ops")
         symbols = run("nm", "--defined-only", build / "libmy_ops.a").stdout
         return [name for name in ("relu", "softmax") if f"{name}_out" in symbols]
 
@@ -88,7 +88,8 @@ def test_a_replaced_model_selects_again_and_is_proved_again(project):
     scale_add = call("my::scale_add.out", x, x, 2.0, x)
     edit(project / "CMakeLists.txt", "YAML ops.yaml", "YAML ops.yaml builtin MODELS model.pte")
     export(scale_add, call("aten::relu.out", x, x))
-    cmake_build(project, build, "-DEDGEKERN_ISA=generic")
+    # So that the registry is built without the library behind it.
+    cmake_configure(project, build, "-DEDGEKERN_ISA=generic", "-DCMAKE_OPTIMIZE_DEPENDENCIES=ON")
     assert compiled_builtins() == ["relu"]
 
     export(scale_add, call("aten::_softmax.out", x, 1, False, x))

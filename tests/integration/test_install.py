@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.tools import run
+from support.tools import long, run
 from support.wheel import new_environment, repository, wheel
 
 
@@ -10,7 +10,7 @@ def git_url(shared_folder):
     return f"git+{repository(shared_folder).as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, long(git_url)])
 def test_init_builds_and_passes_its_test(shared_folder, source, tmp_path):
     tools = tmp_path / "an environment/bin"
     pip = new_environment(tools.parent)
@@ -24,5 +24,5 @@ def test_init_builds_and_passes_its_test(shared_folder, source, tmp_path):
     assert package.startswith(str(tools.parent))
     assert "aten::convolution.out" in run(tools / "edgekern", "list", "builtin", **bare).stdout
     run(tools / "cmake", "-S", "project", "-B", "build", f"-Dedgekern_DIR={package}", **bare)
-    run(tools / "cmake", "--build", "build", **bare)
+    run(tools / "cmake", "--build", "build", "--parallel", "2", **bare)
     assert "100% tests passed" in run(tools / "ctest", "--test-dir", "build", **bare).stdout

@@ -11,6 +11,7 @@ from edgekern.frontend import Constexpr, compile_kernel
 from edgekern.frontend.loader import load_module
 from edgekern.ir.ops import Print
 from edgekern.language._types import from_ir
+from support.tools import long
 from support.triton_oracle import kernel_source
 
 INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
@@ -40,7 +41,7 @@ def floats():
     return x.astype(np.float32)
 
 
-@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("dtype", [long(name) if "16" in name else name for name in INTEGERS])
 def test_integer_operators(oracle, file, dtype):
     expressions = [f"a {symbol} b" for symbol in ("+", "-", "*", "/", "%", "&", "|", "^")]
     expressions += [*COMPARISONS, "(a >> 1) // b", "a << (b & 7)", "a >> (b & 7)", "-a", "~a"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.programs import call, tensor, write_program
-from support.tools import require_tool, run, write
+from support.tools import long, require_tool, run, write
 
 TWO_REGISTRIES = """
 edgekern_add_registry(first YAML ops.yaml OPS my::scale_rows.out)
@@ -16,7 +16,7 @@ target_link_libraries(main PRIVATE first second)
 """
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", long("Unix Makefiles")])
 def test_editing_an_imported_file_rebuilds(project, generator):
     def rebuild():
         stdout = run("cmake", "--build", project.folder / "build").stdout
@@ -32,6 +32,7 @@ def test_editing_an_imported_file_rebuilds(project, generator):
     assert rebuild() == set()
 
 
+@pytest.mark.long
 def test_two_registries_in_one_program_on_aarch64(project):
     project.build(
         TWO_REGISTRIES,
@@ -63,6 +64,7 @@ def test_cortex_m4_needs_no_heap_and_little_stack(project):
     assert [frame for frame in frames if int(frame[1]) > 2048 or frame[2] != "static"] == []
 
 
+@pytest.mark.long
 def test_in_executorchs_runtime_with_clang(project, executorch, tmp_path):
     a, b, bias = (tensor("Float", shape) for shape in ((5, 37), (37, 9), (9,)))
     product, scaled, out = (tensor("Float", (5, 9)) for _ in range(3))

@@ -3,8 +3,15 @@
 import fcntl
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from support.tools import ROOT, cmake_configure, require_tool, run
+
+
+def _best_isa():
+    """One path builds in half the time of all three."""
+    features = Path("/proc/cpuinfo").read_text().split()
+    return "avx512" if "avx512f" in features else "avx2" if "avx2" in features else "auto"
 
 
 @dataclass(frozen=True)
@@ -19,7 +26,7 @@ class Toolchain:
 TOOLCHAINS = {
     # The kernels must keep their own flags, whatever the project's.
     "native": Toolchain(("-DCMAKE_CXX_FLAGS=-ffast-math",)),
-    "sanitizers": Toolchain(("-DEDGEKERN_SANITIZE=ON",)),
+    "sanitizers": Toolchain(("-DEDGEKERN_SANITIZE=ON",), isa=_best_isa()),
     # For size, since the kernels then take other paths.
     "clang": Toolchain(
         (
@@ -28,6 +35,7 @@ TOOLCHAINS = {
             "-DCMAKE_BUILD_TYPE=MinSizeRel",
         ),
         (("clang++", "clang"),),
+        isa=_best_isa(),
     ),
     "emulated-avx512": Toolchain(("-DEDGEKERN_EMULATE_AVX512=ON",), isa="avx512"),
     "aarch64": Toolchain(

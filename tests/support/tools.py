@@ -21,6 +21,11 @@ ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ
 WHEEL_FOLDERS = [Path(folder) / "nvidia/cu13" for folder in site.getsitepackages()]
 
 
+def long(*values):
+    """A case of `parametrize` that only `make test-long` runs."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
 def missing(what, remedy):
     """Skips the test, or fails it where every tool must be there."""
     stop = pytest.fail if os.environ.get("EDGEKERN_REQUIRE_TOOLS") else pytest.skip

@@ -20,7 +20,7 @@ from edgekern.errors import KernelError, LoweringException
 from edgekern.graph.streaming.nodes import Start, StartRows, Wait
 from support.compiled import Function, Program, assert_close, compiled, require_tools_for, to_numpy
 from support.programs import export_program
-from support.tools import edgekern
+from support.tools import edgekern, long
 
 randn = torch.randn
 
@@ -98,7 +98,7 @@ def late(program, calls, threads=1):
     return execute(program.built, made, threads=threads, mode=Mode.TRACE).outputs
 
 
-@pytest.mark.parametrize("spare", [0, 150_000])
+@pytest.mark.parametrize("spare", [0, long(150_000)])
 def test_outputs_equal_the_resident_models(exported, spare):
     path, calls, resident = exported
     budget = smallest_budget(path) + spare

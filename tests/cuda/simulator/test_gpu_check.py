@@ -43,6 +43,7 @@ def test_a_plain_export_compiles_as_executorchs_does(tmp_path):
     assert Counter(map(type, ours.model.nodes())) == Counter(map(type, theirs.model.nodes()))
 
 
+@pytest.mark.long
 def test_the_benchmarks_run_on_the_simulator(capsys, session_gpu):
     jobs = benchmarks.select(["bias + GELU, 1x", "matmul, 1024", "autoencoder, float16"])
     broken = type(jobs[0])("no such kernel", (1,))
