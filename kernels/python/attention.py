@@ -25,6 +25,8 @@ SLICE = tl.constexpr(32)
 # How many slices a program keeps. A longer head takes several programs, which each compute the
 # scores.
 SLICES = tl.constexpr(4)
+# A score may be this far above the peak that is subtracted from it. So the sums are seldom rescaled.
+HEADROOM = tl.constexpr(4.0)
 
 
 @edgekern.jit
@@ -61,6 +63,7 @@ def attention_kernel(
         q += ((load_slice(q_rows, is_query, s * SLICE, key_size) * scale).T,)
 
     peak = tl.full((QUERIES,), LEFT_OUT, tl.float32)
+    shift = tl.zeros((QUERIES,), tl.float32)
     total = tl.zeros((QUERIES,), tl.float32)
     sums = (tl.zeros((SLICE, QUERIES), tl.float32),) * SLICES
     last_seen = tl.minimum(tl.minimum(position, queries - 1) + horizon, keys - 1).to(tl.int32)
@@ -87,11 +90,17 @@ def attention_kernel(
         if start + KEYS > seen_by_all:
             scores = tl.where(k[:, None] <= last_seen[None, :], scores, LEFT_OUT)
 
-        new_peak = tl.maximum(peak, tl.max(scores, 0))
-        shift = finite_peak(new_peak)
-        decay = tl.exp(peak - shift)
+        highest = tl.max(scores, 0)
+        if tl.max((highest > peak + HEADROOM).to(tl.int32)) > 0:
+            new_peak = tl.maximum(peak, highest)
+            shift = finite_peak(new_peak)
+            decay = tl.exp(peak - shift)
+            peak, total = new_peak, total * decay
+            earlier, sums = sums, ()
+            for s in tl.static_range(SLICES):
+                sums += (earlier[s] * decay[None, :],)
         weights = tl.exp(scores - shift[None, :])
-        peak, total = new_peak, tl.sum(weights, 0) + total * decay
+        total += tl.sum(weights, 0)
 
         v_rows = value + offset(v_strides, k, key_head, batch) + first_value
         earlier, sums = sums, ()
@@ -99,7 +108,7 @@ def attention_kernel(
             part = earlier[s]
             if s * SLICE < values_left:
                 v = load_slice(v_rows, k < keys, s * SLICE, values_left)
-                part = tl.dot(v.T, weights, part * decay[None, :])
+                part = tl.dot(v.T, weights, part)
             sums += (part,)
 
     heads = group * tl.num_programs(1)
