@@ -25,7 +25,7 @@ SLICE = tl.constexpr(32)
 # How many slices a program keeps. A longer head takes several programs, which each compute the
 # scores.
 SLICES = tl.constexpr(4)
-# A score may be this far above the peak that is subtracted from it. So the sums are seldom rescaled.
+# A score may be this far above the peak that is subtracted from it, so sums are seldom rescaled.
 HEADROOM = tl.constexpr(4.0)
 
 
