@@ -1,9 +1,9 @@
 // Look-up and calls, for both the C and the C++ API.
 //
-// A generated table is an open-addressed hash table, at most half full. A slot holds an operator's
-// index plus one, or 0. Names are offsets into one array and kernels are cases of one switch, so
-// the table has no pointers: it needs no relocation, and stays read-only in position-independent
-// code.
+// A generated table is an open-addressed hash table, at most a quarter full. A slot holds an
+// operator's index plus one, or 0. Names are offsets into one array and kernels are cases of one
+// switch, so the table has no pointers: it needs no relocation, and stays read-only in
+// position-independent code.
 #include "edgekern/registry.h"
 
 #include <cstring>

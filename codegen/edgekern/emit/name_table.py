@@ -13,12 +13,12 @@ _WORD = 2**32 - 1
 class NameTable:
     # Where each name starts, and the last ends, when all are stored with their terminators.
     offsets: list[int]
-    # An operator's index plus one, or 0. A power of two in number, and at most half full.
+    # An operator's index plus one, or 0. A power of two in number, and at most a quarter full.
     slots: list[int]
 
 
 def build_name_table(names: Sequence[str]) -> NameTable:
-    slots = [0] * (1 << (2 * len(names)).bit_length())
+    slots = [0] * (1 << (4 * len(names)).bit_length())
     for index, name in enumerate(names):
         probe = _hash(name.encode())
         while slots[probe % len(slots)]:
