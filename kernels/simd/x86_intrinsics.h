@@ -1,4 +1,4 @@
-// The x86 intrinsics that the kernels use.
+// The x86 intrinsics that most kernels use: up to AVX2, and AVX-512F.
 //
 // <immintrin.h> declares those of every extension, which costs GCC about as long as the rest of a
 // typical file. Its parts refuse to be included without its guard, so we set that for a moment.

@@ -6,6 +6,7 @@
 #include "model/integer/vector/types.h"
 
 #if defined(EDGEKERN_SIMD_AVX512)
+#include <immintrin.h>  // For AVX-512BW.
 #define EDGEKERN_X86(name, ...) _mm512_##name(__VA_ARGS__)
 #else
 #define EDGEKERN_X86(name, ...) _mm256_##name(__VA_ARGS__)
