@@ -1,10 +1,6 @@
-"""Measures the built-in kernels' code, and the time that it takes to build.
+"""Measures the built-in kernels' code, and the time that it takes to build."""
 
-    python benchmarks/code_size.py [FOLDER]
-
-FOLDER holds zoo.py's files. If it lacks dscnn, that is exported into it.
-"""
-
+import argparse
 import os
 import resource
 import sys
@@ -52,5 +48,8 @@ def main(folder: Path, temporary: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", help="of zoo.py's files; gets dscnn if it lacks that")
+    folder = parser.parse_args().folder
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch).resolve(), Path(scratch))
+        main(Path(folder or scratch).resolve(), Path(scratch))

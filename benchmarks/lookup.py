@@ -1,10 +1,6 @@
-"""Times finding the kernel for a call among 1,900, in our registry and in ExecuTorch's.
+"""Times finding the kernel for a call among 1,900, in our registry and in ExecuTorch's."""
 
-    python benchmarks/lookup.py [FOLDER]
-
-FOLDER keeps the build, so that a second run only measures.
-"""
-
+import argparse
 import random
 import sys
 import tempfile
@@ -42,8 +38,11 @@ def build(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", help="keeps the build, so a second run only measures")
+    folder = parser.parse_args().folder
     with tempfile.TemporaryDirectory() as temporary:
-        work = Path(sys.argv[1] if len(sys.argv) > 1 else temporary).resolve()
+        work = Path(folder or temporary).resolve()
         if not (work / "lookup").exists():
             build(work)
         print(f"CPU: {cpu_name()}\n{run(work / 'lookup').stdout}", end="")

@@ -1,7 +1,5 @@
 """Exports the benchmark models, with inputs, expected outputs and the peers' files.
 
-    python benchmarks/zoo.py OUT_DIR [NAME ...]
-
 Needs torch==2.13.0, executorch==1.5.1, onnx, onnxscript and, for minilm, transformers.
 For each model it writes NAME.pte (not delegated), NAME.xnnpack.pte, NAME.onnx (float models),
 NAME.inputs.npz and NAME.expected.npz (arr_0, arr_1, ... in call order, from eager PyTorch).
@@ -9,8 +7,8 @@ NAME_half is a float model in half precision, and has no peers' files. What it i
 is computed in float32, from its rounded weights and inputs.
 """
 
+import argparse
 import copy
-import sys
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -283,11 +281,20 @@ def export(name: str, example: Example, out: Path, peers: bool = True) -> None:
         torch.onnx.export(model, inputs, out / f"{name}.onnx", external_data=False, verbose=False)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(MODELS)}; default: all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(MODELS):
+        parser.error(f"no such model: {', '.join(sorted(unknown))}")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name in arguments.names or MODELS:
+        export(name, MODELS[name](), arguments.folder)
+        print("wrote", name, flush=True)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(MODELS):
-        sys.exit(f"{__doc__}\nNames: {', '.join(MODELS)}")
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
-    for model_name in sys.argv[2:] or MODELS:
-        export(model_name, MODELS[model_name](), folder)
-        print("wrote", model_name, flush=True)
+    main()
