@@ -25,7 +25,7 @@ class _Handler(logging.Handler):
             _append(path, "".join(f"{head}: {line}\n" for line in lines))
         if application.handlers and application.isEnabledFor(record.levelno):
             application.handle(record)
-        elif is_warning or options.verbose:
+        elif is_warning or options.verbose or hasattr(record, "is_asked_for"):
             head = "edgekern: warning" if is_warning else "edgekern"
             sys.stderr.write(f"{head}: " + "\n  ".join(lines) + "\n")
 
@@ -47,3 +47,9 @@ def start_logging() -> None:
     logger.setLevel(logging.DEBUG)
     # The handler passes records on itself, but only those that the application asks for.
     logger.propagate = False
+
+
+def show(logger: logging.Logger, line: str) -> None:
+    """Logs a line that an option of its own asks for, and so shows it even without `verbose`."""
+    start_logging()
+    logger.info("%s", printable(line), extra={"is_asked_for": True})

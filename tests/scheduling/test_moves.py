@@ -2,6 +2,7 @@
 
 import pytest
 
+from edgekern import config
 from edgekern.errors import LoweringException
 from edgekern.graph.streaming.ledger import Ledger
 from edgekern.graph.streaming.moves import MOST_TRANSFERS, Stop
@@ -218,3 +219,11 @@ def test_verbose_logging_gives_each_move_and_its_reason(capsys):
         "edgekern: forward: the start of w passed 0 steps; stopped by the graph's edge",
         "edgekern: forward: the wait for w passed 4 steps, with 1 more; stopped by enough overlap",
     ]
+
+
+def test_the_log_file_gets_the_moves_and_verbose_does_not_repeat_them(tmp_path, capsys):
+    log = tmp_path / "log"
+    with config.patch(log_file_name=log, verbose=True):
+        scheduled(early_weight(), *ROOMY, "verbose_schedule=1")
+    for text in (log.read_text(), capsys.readouterr().err):
+        assert text.count("the wait for w passed 4 steps") == 1

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from edgekern._config import Options
-from edgekern.errors import LoweringException, printable
+from edgekern._log import show
+from edgekern.errors import LoweringException
 from edgekern.graph.driver import MEMORY_REUSE
 from edgekern.graph.faults import blaming_node
 from edgekern.graph.graph import Model
@@ -38,7 +38,8 @@ def within_budget(
         streamed = Planner(whole, tiled, needs, target, options, estimates, reuses_memory).plan()
         verify_schedule(streamed.model, streamed.arenas, streamed.budgets, streamed.threads)
     if options.verbose_schedule:
-        sys.stderr.writelines(f"edgekern: {printable(line)}\n" for line in _moves(streamed))
+        for line in _moves(streamed):
+            show(_LOG, line)
     _LOG.debug(
         "%d bytes are resident and %d stream; transfers hold up %.3f ms, and %.3f ms without moves",
         streamed.resident_bytes[Space.MAIN],

@@ -78,5 +78,5 @@ class Streaming:
         False, BOOL, "Counts the live bytes afresh after each move, and fails if they differ."
     )
     verbose_schedule: bool = option(
-        False, BOOL, "Prints each move, and why it stopped, to standard error."
+        False, BOOL, "Logs each move, and why it stopped, whether or not `verbose` is on."
     )
