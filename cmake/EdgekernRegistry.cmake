@@ -138,6 +138,8 @@ endfunction()
 function(_edgekern_add_python_kernels dir programs)
   _edgekern_kernel_flags(flags)
   list(APPEND flags ${_EDGEKERN_BARE_FLAGS})
+  # GCC would clear and copy a tile's short rows with string instructions, which are slow to start.
+  list(APPEND flags "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>")
   list(TRANSFORM programs PREPEND "${name}/python/")
   _edgekern_add_tuned_sources(${name} SOURCES ${programs} FLAGS ${flags} FILES tuned)
   # Beside the AVX paths, the plain one serves only rare processors. This halves its size and time.

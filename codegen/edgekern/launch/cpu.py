@@ -19,6 +19,8 @@ from edgekern.toolchain.compiler import InstructionSet, find_compiler
 from edgekern.toolchain.library import Build
 
 _FLAGS = ("-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-exceptions", "-fvisibility=hidden")
+# GCC would clear and copy a tile's short rows with string instructions, which are slow to start.
+_GCC_FLAGS = ("-fno-tree-loop-distribute-patterns",)
 
 # All launches of a process share one pool.
 _pool: list[int] = []
@@ -42,7 +44,8 @@ class CpuLibrary(Library):
 
     def _build(self, source: str) -> ctypes.CDLL:
         isa, compiler = instruction_set(self._options), find_compiler(self._options.cxx)
-        flags = (*_FLAGS, *isa.flags, f"-DEDGEKERN_SIMD_{isa.name.upper()}")
+        own = () if compiler.is_clang else _GCC_FLAGS
+        flags = (*_FLAGS, *own, *isa.flags, f"-DEDGEKERN_SIMD_{isa.name.upper()}")
         build = Build(compiler, Cache(self._options), flags, INCLUDE_DIRS)
         return build.load(source, self.includes)
 
