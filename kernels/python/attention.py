@@ -19,8 +19,9 @@ from rows import broadcast_strides, offset, require_contiguous
 from softmax import LEFT_OUT, apply_mask, finite_peak, reciprocal_or_zero
 
 # How many queries a program takes.
-WIDE, NARROW = 64, 8
-KEYS = tl.constexpr(32)
+WIDE, NARROW = tl.constexpr(64), tl.constexpr(8)
+# How many keys it takes at a time. A wide program takes a short rest in smaller blocks.
+KEYS, FEW_KEYS = tl.constexpr(32), tl.constexpr(8)
 SLICE = tl.constexpr(32)
 # How many slices a program keeps. A longer head takes several programs, which each compute the
 # scores.
@@ -34,6 +35,79 @@ def load_slice(rows, in_range, first, size):
     """[rows, SLICE], padded with zeros."""
     d = first + tl.arange(0, SLICE)[None, :]
     return tl.load(rows[:, None] + d, mask=in_range[:, None] & (d < size), other=0).to(tl.float32)
+
+
+@edgekern.jit
+def weigh(x):
+    """e^x for x below 80, in half the steps of `tl.exp`. It gives 0 for x below -88.
+
+    x is n ln 2 + r. Adding 1.5 * 2^23 leaves n in the low bits, here with an exponent's bias.
+    """
+    ROUNDER: tl.constexpr = 1.5 * 2**23 + 127
+    x = tl.where(x < -88, -88, x)
+    rounded = tl.fma(x, 1.44269504, ROUNDER)
+    r = tl.fma(rounded - ROUNDER, -0.693147181, x)
+    square = r * r
+    high = tl.fma(square, 0.00829030667, tl.fma(r, 0.0418979749, 0.166676372))
+    series = tl.fma(square, tl.fma(r, high, 0.499991506), tl.fma(r, 0.999999702, 1.0))
+    return series * (rounded.to(tl.int32, bitcast=True) << 23).to(tl.float32, bitcast=True)
+
+
+@edgekern.jit
+def score(asking, masking, key_rows, start, keys, COUNT: tl.constexpr):
+    """[COUNT, queries], for the keys from `start` on."""
+    q, q_rows, is_query, scale, last_seen, seen_by_all = asking
+    key, stride, size = key_rows
+    k = start + tl.arange(0, COUNT)
+    k_rows = key + k.to(tl.int64) * stride
+    scores = tl.dot(load_slice(k_rows, k < keys, 0, size), q[0])
+    for s in tl.static_range(1, SLICES):
+        if s * SLICE < size:
+            scores = tl.dot(load_slice(k_rows, k < keys, s * SLICE, size), q[s], scores)
+    for first in range(SLICES * SLICE, size, SLICE):
+        rest = (load_slice(q_rows, is_query, first, size) * scale).T
+        scores = tl.dot(load_slice(k_rows, k < keys, first, size), rest, scores)
+
+    mask, mask_rows, has_mask, mask_is_bool = masking
+    if has_mask:
+        entries = mask_rows[:, None] + k[None, :]
+        in_range = is_query[:, None] & (k[None, :] < keys)
+        if mask_is_bool:
+            bias = apply_mask(0.0, mask + entries, in_range)
+        else:
+            bias = apply_mask(0.0, mask.to(key.dtype) + entries, in_range)
+        scores += bias.T
+    if start + COUNT > seen_by_all:
+        scores = tl.where(k[:, None] <= last_seen[None, :], scores, LEFT_OUT)
+    return scores
+
+
+@edgekern.jit
+def add_values(state, scores, value_rows, start, keys):
+    """One step of the online softmax."""
+    peak, shift, total, sums = state
+    value, stride, size = value_rows
+    highest = tl.max(scores, 0)
+    if tl.max((highest > peak + HEADROOM).to(tl.int32)) > 0:
+        new_peak = tl.maximum(peak, highest)
+        shift = finite_peak(new_peak)
+        decay = weigh(peak - shift)
+        peak, total = new_peak, total * decay
+        earlier, sums = sums, ()
+        for s in tl.static_range(SLICES):
+            sums += (earlier[s] * decay[None, :],)
+    weights = weigh(scores - shift[None, :])
+    total += tl.sum(weights, 0)
+
+    k = start + tl.arange(0, scores.shape[0])
+    v_rows = value + k.to(tl.int64) * stride
+    earlier, sums = sums, ()
+    for s in tl.static_range(SLICES):
+        part = earlier[s]
+        if s * SLICE < size:
+            part = tl.dot(load_slice(v_rows, k < keys, s * SLICE, size).T, weights, part)
+        sums += (part,)
+    return peak, shift, total, sums
 
 
 @edgekern.jit
@@ -60,56 +134,34 @@ def attention_kernel(
     mask_rows = offset(mask_strides, position, head, batch)
     q = ()
     for s in tl.static_range(SLICES):
-        q += ((load_slice(q_rows, is_query, s * SLICE, key_size) * scale).T,)
+        if s == 0 or s * SLICE < key_size:
+            part = (load_slice(q_rows, is_query, s * SLICE, key_size) * scale).T
+        else:
+            part = tl.zeros((SLICE, QUERIES), tl.float32)
+        q += (part,)
 
     peak = tl.full((QUERIES,), LEFT_OUT, tl.float32)
     shift = tl.zeros((QUERIES,), tl.float32)
     total = tl.zeros((QUERIES,), tl.float32)
     sums = (tl.zeros((SLICE, QUERIES), tl.float32),) * SLICES
     last_seen = tl.minimum(tl.minimum(position, queries - 1) + horizon, keys - 1).to(tl.int32)
-    seen_by_all = tl.min(last_seen) + 1
-    for start in range(0, tl.max(last_seen) + 1, KEYS):
-        k = start + tl.arange(0, KEYS)
-        k_rows = key + offset(k_strides, k, key_head, batch)
-        scores = tl.dot(load_slice(k_rows, k < keys, 0, key_size), q[0])
-        for s in tl.static_range(1, SLICES):
-            if s * SLICE < key_size:
-                scores = tl.dot(load_slice(k_rows, k < keys, s * SLICE, key_size), q[s], scores)
-        for first in range(SLICES * SLICE, key_size, SLICE):
-            rest = (load_slice(q_rows, is_query, first, key_size) * scale).T
-            scores = tl.dot(load_slice(k_rows, k < keys, first, key_size), rest, scores)
+    end = tl.max(last_seen) + 1
 
-        if has_mask:
-            entries = mask_rows[:, None] + k[None, :]
-            in_range = is_query[:, None] & (k[None, :] < keys)
-            if mask_is_bool:
-                bias = apply_mask(0.0, mask + entries, in_range)
-            else:
-                bias = apply_mask(0.0, mask.to(query.dtype) + entries, in_range)
-            scores += bias.T
-        if start + KEYS > seen_by_all:
-            scores = tl.where(k[:, None] <= last_seen[None, :], scores, LEFT_OUT)
-
-        highest = tl.max(scores, 0)
-        if tl.max((highest > peak + HEADROOM).to(tl.int32)) > 0:
-            new_peak = tl.maximum(peak, highest)
-            shift = finite_peak(new_peak)
-            decay = tl.exp(peak - shift)
-            peak, total = new_peak, total * decay
-            earlier, sums = sums, ()
-            for s in tl.static_range(SLICES):
-                sums += (earlier[s] * decay[None, :],)
-        weights = tl.exp(scores - shift[None, :])
-        total += tl.sum(weights, 0)
-
-        v_rows = value + offset(v_strides, k, key_head, batch) + first_value
-        earlier, sums = sums, ()
-        for s in tl.static_range(SLICES):
-            part = earlier[s]
-            if s * SLICE < values_left:
-                v = load_slice(v_rows, k < keys, s * SLICE, values_left)
-                part = tl.dot(v.T, weights, part)
-            sums += (part,)
+    state = peak, shift, total, sums
+    asking = q, q_rows, is_query, scale, last_seen, tl.min(last_seen) + 1
+    masking = mask, mask_rows, has_mask, mask_is_bool
+    key += offset(k_strides, 0, key_head, batch)
+    value += offset(v_strides, 0, key_head, batch) + first_value
+    key_rows, value_rows = (key, k_strides[0], key_size), (value, v_strides[0], values_left)
+    rest = tl.cdiv(end - 2 * FEW_KEYS, KEYS) * KEYS if QUERIES == WIDE else end
+    for start in range(0, rest, KEYS):
+        scores = score(asking, masking, key_rows, start, keys, KEYS)
+        state = add_values(state, scores, value_rows, start, keys)
+    if QUERIES == WIDE:
+        for start in range(rest, end, FEW_KEYS):
+            few_scores = score(asking, masking, key_rows, start, keys, FEW_KEYS)
+            state = add_values(state, few_scores, value_rows, start, keys)
+    peak, shift, total, sums = state
 
     heads = group * tl.num_programs(1)
     out_rows = out + ((batch * heads + head) * queries + position) * value_size + first_value
@@ -160,8 +212,9 @@ def attention(query, key, value, mask, causal, scale, start, *, out):
     parts = edgekern.cdiv(value_size, SLICES.value * SLICE.value)
     # Narrow blocks cost more for each query, but less than a wide one that is mostly empty.
     lanes = group * queries
-    wide_lanes = min((lanes + WIDE // 2 - 1) // WIDE * WIDE, lanes)
-    for block, begin, end in ((WIDE, 0, wide_lanes), (NARROW, wide_lanes, lanes)):
+    wide, narrow = WIDE.value, NARROW.value
+    wide_lanes = min((lanes + wide // 2 - 1) // wide * wide, lanes)
+    for block, begin, end in ((wide, 0, wide_lanes), (narrow, wide_lanes, lanes)):
         if begin < end:
             grid = edgekern.cdiv(end - begin, block) * parts, key_heads, batch
             attention_kernel[grid](*arguments, begin, block)

@@ -77,6 +77,15 @@ def test_a_nan_spoils_only_its_own_row(n):
     assert out.isnan().sum(1).tolist() == [0, n, 0]
 
 
+def test_attention_weighs_scores_of_every_size():
+    """Each query gives the two keys the scores 0 and x, and the values show their weights."""
+    x = torch.cat([torch.linspace(-120, 120, 20_001), torch.tensor([-3e38, 3e38, torch.nan])])
+    key, value = torch.tensor([0.0, 1.0]).view(1, 1, 2, 1), torch.eye(2).view(1, 1, 2, 2)
+    out = call("attention", x.view(1, 1, -1, 1), key, value, None, False, 1.0, 0)[0, 0]
+    expected = torch.stack([-x, x], 1).double().sigmoid()
+    torch.testing.assert_close(out.double(), expected, rtol=1e-6, atol=1e-37, equal_nan=True)
+
+
 def ones(*shape):
     return torch.ones(shape)
 

@@ -84,13 +84,15 @@ def _attention_calls(dtype):
         (1, 1, 1, 5, 37, 136, 72),
         (2, 4, 2, 3, 200, 128, 128),
         (1, 2, 2, 3, 0, 8, 8),
+        (1, 1, 1, 40, 0, 8, 8),
+        (1, 1, 1, 40, 11, 8, 8),
     ]:
         yield *heads(*sizes), None, False, None, 0
         yield *heads(*sizes), None, True, 0.1, 0
     yield *heads(1, 4, 1, 2, 150, 32, 32), None, True, None, 100
-    for queries, shape in [(70, (70, 90)), (70, (2, 1, 1, 90)), (2, (2, 4, 2, 90))]:
+    for queries, shape in [(70, (70, 90)), (70, (2, 1, 1, 77)), (2, (2, 4, 2, 90))]:
         for mask in _masks(dtype, shape):
-            yield *heads(2, 4, 2, queries, 90, 20, 20), mask, len(shape) == 2, None, 0
+            yield *heads(2, 4, 2, queries, shape[-1], 20, 20), mask, len(shape) == 2, None, 0
     # As a projection leaves them: [batch, positions, heads, size] in memory.
     tensors = (t.transpose(1, 2) for t in _random(dtype, *[(2, 19, 3, 16)] * 3))
     yield *tensors, None, False, None, 0
