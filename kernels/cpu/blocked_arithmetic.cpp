@@ -32,9 +32,9 @@ void convert_matrix(const TypedMatrix& source, const TypedMatrix& destination, p
 
 template <typename Factor>
 Factor factor_of(const Scalar& scalar) {
-  Factor factor;
+  std::conditional_t<std::is_integral_v<Factor>, int64_t, double> factor;
   write_scalar(std::is_integral_v<Factor> ? ScalarType::Long : ScalarType::Double, &factor, scalar);
-  return factor;
+  return static_cast<Factor>(factor);
 }
 
 template <typename Factor>
@@ -53,9 +53,8 @@ void multiply_complexes(const Block& block) {
 }
 
 // Unsigned sums wrap, to the same bits.
-void multiply_integers(const Block& block) {
-  EDGEKERN_TUNED(gemm_integers)(problem_of<uint64_t>(block));
-}
+void multiply_ints(const Block& block) { EDGEKERN_TUNED(gemm_ints)(problem_of<uint32_t>(block)); }
+void multiply_longs(const Block& block) { EDGEKERN_TUNED(gemm_longs)(problem_of<uint64_t>(block)); }
 
 }  // namespace
 
@@ -67,7 +66,13 @@ Arithmetic arithmetic_of(ScalarType dtype) {
   arithmetic.copy = convert_matrix;
   if (dtype == ScalarType::Double) arithmetic.multiply = multiply_doubles;
   if (is_complex(dtype)) arithmetic.multiply = multiply_complexes;
-  if (is_integer(dtype)) arithmetic.multiply = multiply_integers;
+  if (dtype == ScalarType::Long) {
+    arithmetic.multiply = multiply_longs;
+  } else if (is_integer(dtype)) {
+    // A result's low bits depend on no higher ones.
+    arithmetic.sum_dtype = ScalarType::Int;
+    arithmetic.multiply = multiply_ints;
+  }
   return arithmetic;
 }
 

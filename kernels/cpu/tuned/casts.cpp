@@ -41,6 +41,7 @@ bool cast_all(const void* source, ptrdiff_t count, void* target) {
 
 template <typename To>
 bool widen_integers(S dtype, const void* from, ptrdiff_t count, void* to) {
+  if (dtype == S::Int) return cast_all<int32_t, To>(from, count, to);
   if (dtype == S::Bool) return cast_all<bool, To>(from, count, to);
   if (dtype == S::Byte) return cast_all<uint8_t, To>(from, count, to);
   if (dtype == S::Char) return cast_all<int8_t, To>(from, count, to);
@@ -73,7 +74,6 @@ bool cast_line(S from_dtype, const void* from, ptrdiff_t count, S to_dtype, void
   if (to_dtype == S::Float) {
     if (from_dtype == S::Half) return cast_all<F16, float>(from, count, to);
     if (from_dtype == S::BFloat16) return cast_all<BF16, float>(from, count, to);
-    if (from_dtype == S::Int) return cast_all<int32_t, float>(from, count, to);
     return widen_integers<float>(from_dtype, from, count, to);
   }
   if (from_dtype == S::Float) {

@@ -8,8 +8,9 @@ namespace {
 // Even the baselines of x86-64 and AArch64 have 16 bytes.
 constexpr int kVectorBytes = kLanes > 4 ? kLanes * sizeof(float) : 16;
 using Doubles = double __attribute__((vector_size(kVectorBytes)));
+using Ints = uint32_t __attribute__((vector_size(kVectorBytes)));
 // Narrow vectors multiply these more slowly than scalar code does.
-using Integers = uint64_t __attribute__((vector_size(kLanes > 4 ? kVectorBytes : 8)));
+using Longs = uint64_t __attribute__((vector_size(kLanes > 4 ? kVectorBytes : 8)));
 
 struct Pair {
   double real, imag;
@@ -68,6 +69,7 @@ void multiply(const WideGemm<Factor> problem) {
 
 void gemm_doubles(const WideGemm<double>& problem) { multiply<double, Doubles>(problem); }
 void gemm_complexes(const WideGemm<double>& problem) { multiply<Pair, Pair>(problem); }
-void gemm_integers(const WideGemm<uint64_t>& problem) { multiply<uint64_t, Integers>(problem); }
+void gemm_ints(const WideGemm<uint32_t>& problem) { multiply<uint32_t, Ints>(problem); }
+void gemm_longs(const WideGemm<uint64_t>& problem) { multiply<uint64_t, Longs>(problem); }
 
 }  // namespace edgekern::cpu::EDGEKERN_SIMD_ISA

@@ -1,4 +1,4 @@
-// Products of matrices whose sums are wider than a float.
+// Products of matrices whose sums are not floats.
 #pragma once
 
 #include <cstddef>
@@ -17,9 +17,10 @@ struct WideGemm {
   Factor alpha, beta;
 };
 
-// The elements are doubles, pairs of them, and 64-bit integers that wrap.
+// The elements are doubles, pairs of them, and integers that wrap.
 EDGEKERN_FOR_EACH_ISA(void gemm_doubles(const WideGemm<double>& problem);
                       void gemm_complexes(const WideGemm<double>& problem);
-                      void gemm_integers(const WideGemm<uint64_t>& problem);)
+                      void gemm_ints(const WideGemm<uint32_t>& problem);
+                      void gemm_longs(const WideGemm<uint64_t>& problem);)
 
 }  // namespace edgekern::cpu

@@ -30,6 +30,8 @@ def addmm(draw):
 @samples("mm.out")
 def mm(draw):
     m, n, k = (draw.size(draw.rarely(20, 150)) for _ in range(3))
+    if draw.random() < 0.2:  # These sums wrap.
+        return [torch.randint(-(2**31), 2**31, s, dtype=torch.int32) for s in ((m, k), (k, 3 * n))]
     return [draw.tensor(m, k, special=True), draw.tensor(draw.rarely(k, k + 1), n)]
 
 
