@@ -33,6 +33,14 @@ bool all_inside(const T* values, ptrdiff_t count, uint64_t first, uint64_t last)
   return (bits[0] | bits[1]) >> 63 == 0;
 }
 
+// Whether every element of a Long or Int tensor lies in [low, high), where low <= 0 <= high.
+bool all_within(const Tensor& index, int64_t low, int64_t high) {
+  const auto first = static_cast<uint64_t>(low), last = static_cast<uint64_t>(high - 1);
+  if (index.dtype() == ScalarType::Long)
+    return all_inside(index.const_data_ptr<int64_t>(), index.numel(), first, last);
+  return all_inside(index.const_data_ptr<int32_t>(), index.numel(), first, last);
+}
+
 bool check_index(KernelContext& context, const Tensor& index, int64_t low, int64_t high,
                  const Tensor& out) {
   EDGEKERN_CHECK(context, !overlap(index, out), InvalidArgument, false,
@@ -183,13 +191,6 @@ void take_rows(const KernelContext& context, const Tensor& table, ptrdiff_t dim,
 }
 
 }  // namespace
-
-bool all_within(const Tensor& index, int64_t low, int64_t high) {
-  const auto first = static_cast<uint64_t>(low), last = static_cast<uint64_t>(high - 1);
-  if (index.dtype() == ScalarType::Long)
-    return all_inside(index.const_data_ptr<int64_t>(), index.numel(), first, last);
-  return all_inside(index.const_data_ptr<int32_t>(), index.numel(), first, last);
-}
 
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto first = reinterpret_cast<uintptr_t>(a.const_data_ptr());

@@ -15,9 +15,6 @@ inline bool is_index(const Tensor& index) {
   return index.dtype() == ScalarType::Long || index.dtype() == ScalarType::Int;
 }
 
-// Whether every element of a Long or Int tensor lies in [low, high), where low <= 0 <= high.
-bool all_within(const Tensor& index, int64_t low, int64_t high);
-
 // Whether two tensors share memory. Checked indices must not change while they are in use.
 bool overlap(const Tensor& a, const Tensor& b);
 

@@ -1,7 +1,6 @@
 #include "cpu/window/pooling.h"
 
 #include "cpu/checks.h"
-#include "cpu/movement/lookup.h"
 #include "edgekern/kernel.h"
 
 namespace edgekern::native {
@@ -176,10 +175,6 @@ Tensor& max_pool2d_backward_out(KernelContext& context, const Tensor& grad_outpu
   EDGEKERN_CHECK(context,
                  grad_output.sizes() == pooling.sizes() && indices.sizes() == pooling.sizes(),
                  InvalidArgument, grad_input, "grad_output and indices must have the pooled shape");
-  const cpu::Pool& pool = pooling.pool();
-  EDGEKERN_CHECK(context,
-                 cpu::all_within(indices, 0, int64_t{pool.height.input} * pool.width.input),
-                 InvalidArgument, grad_input, "an index lies outside the image");
   EDGEKERN_CHECK_RESIZE(context, grad_input, grad_input, self.sizes());
   cpu::scatter_to_maxima(context, grad_output, indices, grad_input);
   return grad_input;

@@ -90,36 +90,47 @@ bool rows_follow(const Images& images) {
   return images.row_stride == images.width * images.column_stride;
 }
 
+// Returns false at an index that lies outside the plane.
 template <typename T>
-void scatter_plane(const Images& values, const Images& indices, const Images& out, ptrdiff_t image,
+bool scatter_plane(const Images& values, const Images& indices, const Images& out, ptrdiff_t image,
                    ptrdiff_t channel) {
   T* const plane = out.at<T>(image, channel, 0, 0);
+  const auto pixels = static_cast<uint64_t>(out.height * out.width);
   const bool is_one_row = rows_follow(values) && rows_follow(indices);
   const ptrdiff_t height = is_one_row ? 1 : values.height;
   const ptrdiff_t width = is_one_row ? values.height * values.width : values.width;
   const auto scatter = [&](auto value_stride, auto index_stride, auto offset_of) {
     for (ptrdiff_t y = 0; y < height; ++y) {
       const T* const from = values.at<T>(image, channel, y, 0);
-      const int64_t* const where = indices.at<int64_t>(image, channel, y, 0);
-      const auto sum_at = [&](ptrdiff_t x) -> T& {
-        return plane[offset_of(static_cast<ptrdiff_t>(where[x * index_stride]))];
+      const uint64_t* const where = indices.at<uint64_t>(image, channel, y, 0);
+      const auto at = [&](ptrdiff_t x) { return where[x * index_stride]; };
+      const auto add = [&](uint64_t index, ptrdiff_t x) {
+        T& sum = plane[offset_of(static_cast<ptrdiff_t>(index))];
+        sum = sum + from[x * value_stride];
       };
-      const auto add = [&](T& sum, ptrdiff_t x) { sum = sum + from[x * value_stride]; };
       ptrdiff_t x = 0;
       // Indices are read ahead, since a load may have to wait for the addresses of earlier stores.
       for (; !kForSize && x + 4 <= width; x += 4) {
-        T &a = sum_at(x), &b = sum_at(x + 1), &c = sum_at(x + 2), &d = sum_at(x + 3);
+        uint64_t a, b, c, d;
+        if ((a = at(x)) >= pixels || (b = at(x + 1)) >= pixels || (c = at(x + 2)) >= pixels ||
+            (d = at(x + 3)) >= pixels) {
+          return false;
+        }
         add(a, x), add(b, x + 1), add(c, x + 2), add(d, x + 3);
       }
-      for (; x < width; ++x) add(sum_at(x), x);
+      for (; x < width; ++x) {
+        if (at(x) >= pixels) return false;
+        add(at(x), x);
+      }
     }
+    return true;
   };
   if (!kForSize && values.is_planar() && indices.is_planar() && out.is_planar()) {
     constexpr std::integral_constant<ptrdiff_t, 1> kOne;
     return scatter(kOne, kOne, [](ptrdiff_t index) { return index; });
   }
   const bool is_even = rows_follow(out);
-  scatter(values.column_stride, indices.column_stride, [&](ptrdiff_t index) {
+  return scatter(values.column_stride, indices.column_stride, [&](ptrdiff_t index) {
     return is_even ? index * out.column_stride
                    : out.offset(0, 0, index / out.width, index % out.width);
   });
@@ -157,12 +168,16 @@ void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tenso
                        : to.dtype == ScalarType::Double ? scatter_plane<double>
                        : to.dtype == ScalarType::Half   ? scatter_plane<Half>
                                                         : scatter_plane<BFloat16>;
+  bool is_outside = false;
   // Windows may overlap, so a plane belongs to one thread.
   share_work(context, to.count * to.channels, to.height * to.width, [&](Range part) {
     for (ptrdiff_t plane = part.first; plane < part.last; ++plane) {
-      scatter(from, where, to, plane / to.channels, plane % to.channels);
+      if (!scatter(from, where, to, plane / to.channels, plane % to.channels)) {
+        return __atomic_store_n(&is_outside, true, __ATOMIC_RELAXED);
+      }
     }
   });
+  EDGEKERN_CHECK(context, !is_outside, InvalidArgument, , "an index lies outside the image");
 }
 
 }  // namespace edgekern::cpu

@@ -17,8 +17,8 @@ void converting_average_pool(const KernelContext& context, const Tensor& self,
 void max_pool(const KernelContext& context, const Tensor& self, const Pool& pool, const Tensor& out,
               const Tensor& indices);
 
-// Adds each of `values` to the element of `out` that its index names, and zeros the others. The
-// indices are in range.
+// Adds each of `values` to the element of `out` that its index names, and zeros the others. An
+// index outside the image fails the call.
 void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tensor& indices,
                        const Tensor& out);
 

@@ -1,4 +1,4 @@
-// relu, batch norm, softmax, average pooling and permute_copy.
+// relu, batch norm, softmax, pooling and permute_copy.
 #include <cstring>
 
 #include "cpu/ops/norms.cpp"
@@ -183,6 +183,28 @@ void test_permute_keeps_bytes(ScalarType dtype) {
   }));
 }
 
+// Each index in turn is just outside the image, or far from it.
+void test_max_pool_backward_checks_every_index(const Ints& order) {
+  const Ints sizes{1, 2, 1, 7};
+  Array gradient(sizes, order, Values(14, 1)), out(sizes, order);
+  std::vector<int64_t> indices(14, 6);
+  const Tensor where(indices.data(), gradient.tensor().sizes());
+  const auto run = [&] {
+    KernelContext context;
+    max_pool2d_backward_out(context, gradient, gradient, list({1}), list({1}), list({0}), list({1}),
+                            false, where, out);
+    return context.failure_state();
+  };
+  CHECK(run() == Error::Ok && close(out.values(), {0, 0, 0, 0, 0, 0, 7, 0, 0, 0, 0, 0, 0, 7}));
+  for (int64_t& index : indices) {
+    for (const int64_t wrong : Ints{-1, 7, int64_t{1} << 32, INT64_MIN}) {
+      index = wrong;
+      CHECK(run() == Error::InvalidArgument);
+    }
+    index = 6;
+  }
+}
+
 void test_refusals() {
   Array x({2, 3, 4}), out({2, 3, 4}), other({2, 3, 3}), line({3}), two({2}), none({0});
   const Tensor ints(ScalarType::Int, nullptr, x.tensor().sizes());
@@ -257,6 +279,8 @@ int main() {
   test_pool(kLarge, {{3, 3}, {3, 3}, {1, 1}, true, false, {}});
   CHECK(tasks_run_in_parallel() > 0);
 
+  test_max_pool_backward_checks_every_index({});
+  test_max_pool_backward_checks_every_index(channels_last(4));
   test_refusals();
   return check::finish();
 }
