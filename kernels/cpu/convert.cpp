@@ -73,6 +73,7 @@ void cast_run(const From* __restrict from, ptrdiff_t from_stride, To* __restrict
       // At -O2, GCC uses vectors only for a loop whose length it knows.
       constexpr ptrdiff_t kBlock = 16;
       for (; count >= kBlock; count -= kBlock, from += kBlock, to += kBlock) {
+#pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < kBlock; ++i) to[i] = cast<To>(from[i]);
       }
 #endif

@@ -14,12 +14,19 @@ template <ptrdiff_t Bytes>
 void copy_elements(const char* from, char* to, const Loop& line) {
   const ptrdiff_t count = line.size, from_step = line.from_stride * Bytes,
                   to_step = line.to_stride * Bytes;
-#ifndef __OPTIMIZE_SIZE__
-#pragma GCC unroll 8
-#endif
-  for (ptrdiff_t i = 0; i < count; ++i) {
-    __builtin_memcpy(to + i * to_step, from + i * from_step, Bytes);
+  ptrdiff_t i = 0;
+  // Loads go first, since a load may have to wait for the addresses of earlier stores.
+  constexpr ptrdiff_t kAtOnce = 4;
+  for (; !kForSize && i + kAtOnce <= count; i += kAtOnce) {
+    char held[kAtOnce][Bytes];
+#pragma GCC unroll 4
+    for (ptrdiff_t j = 0; j < kAtOnce; ++j)
+      __builtin_memcpy(held[j], from + (i + j) * from_step, Bytes);
+#pragma GCC unroll 4
+    for (ptrdiff_t j = 0; j < kAtOnce; ++j)
+      __builtin_memcpy(to + (i + j) * to_step, held[j], Bytes);
   }
+  for (; i < count; ++i) __builtin_memcpy(to + i * to_step, from + i * from_step, Bytes);
 }
 
 // Repeats the first `period` bytes until there are `total`, in copies that grow while their source

@@ -41,6 +41,14 @@ void find_variance(KernelContext& context, const Tensor& self, Dims dim,
   cpu::variance(context, self, dims, correction ? correction->to<double>() : 1, out, means);
 }
 
+bool check_any(KernelContext& context, const Tensor& self, const Tensor& out) {
+  EDGEKERN_CHECK(context,
+                 cpu::is_number(self.dtype()) &&
+                     (out.dtype() == ScalarType::Bool || out.dtype() == ScalarType::Byte),
+                 InvalidType, false, "self must hold numbers, and out be Bool or Byte");
+  return true;
+}
+
 }  // namespace
 
 Tensor& sum_dims_out(KernelContext& context, const Tensor& self, Dims dim, bool keepdim,
@@ -80,10 +88,7 @@ Tensor& cumsum_out(KernelContext& context, const Tensor& self, int64_t dim, Dtyp
 
 Tensor& any_dims_out(KernelContext& context, const Tensor& self, Dims dim, bool keepdim,
                      Tensor& out) {
-  EDGEKERN_CHECK(context,
-                 cpu::is_number(self.dtype()) &&
-                     (out.dtype() == ScalarType::Bool || out.dtype() == ScalarType::Byte),
-                 InvalidType, out, "self must hold numbers, and out be Bool or Byte");
+  if (!check_any(context, self, out)) return out;
   // Here alone, an empty list means no dimension rather than all.
   if (dim && dim->empty()) {
     if (cpu::resize_output(context, out, self.sizes())) cpu::any(context, self, 0, out);
@@ -100,7 +105,10 @@ Tensor& any_dim_out(KernelContext& context, const Tensor& self, int64_t dim, boo
 }
 
 Tensor& any_all_out(KernelContext& context, const Tensor& self, Tensor& out) {
-  return any_dims_out(context, self, {}, false, out);
+  if (check_any(context, self, out) && cpu::resize_output(context, out, cpu::Shape())) {
+    *out.mutable_data_ptr<uint8_t>() = cpu::any_element(self);
+  }
+  return out;
 }
 
 Tensor& var_out(KernelContext& context, const Tensor& self, Dims dim, bool unbiased, bool keepdim,

@@ -55,7 +55,9 @@ void scan_numbers(const Band& band, uint8_t* found) {
   }
 }
 
-// All elements of a tensor, in the order of its memory. The first few often settle the matter.
+}  // namespace
+
+// In the order of memory. The first few elements often settle the matter.
 bool any_element(const Tensor& self) {
   const ptrdiff_t count = self.numel();
   if (self.element_size() == 1) return any_byte(self.const_data_ptr<uint8_t>(), 1, count);
@@ -68,8 +70,6 @@ bool any_element(const Tensor& self) {
   }
   return false;
 }
-
-}  // namespace
 
 void any(const KernelContext& context, const Tensor& self, DimSet dims, const Tensor& out) {
   if (!kForSize && out.numel() == 1) {

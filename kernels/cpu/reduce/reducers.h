@@ -15,6 +15,8 @@ void running_sum(const KernelContext& context, const Tensor& self, ptrdiff_t dim
 
 // `out` is Bool or Byte.
 void any(const KernelContext& context, const Tensor& self, DimSet dims, const Tensor& out);
+// The same for all of `self`.
+bool any_element(const Tensor& self);
 
 enum class Extreme { least, greatest };
 
