@@ -77,7 +77,7 @@ def _spans(axis: Axis) -> Array:
 
 def _padded_counts(axis: Axis) -> Array:
     room = axis.input + 2 * axis.padding - np.arange(axis.output) * axis.stride
-    return np.minimum(room, axis.taps)
+    return np.asarray(np.minimum(room, axis.taps))
 
 
 def _adaptive(site: Site, source: Operand, sizes: tuple[int, ...]) -> Tensor:

@@ -135,7 +135,7 @@ def dim_along(load: Load, axis: int) -> int | None:
 
 
 def taken(array: Array, dim: int, span: range) -> Array:
-    return array[(*[slice(None)] * dim, slice(span.start, span.stop))]
+    return array[(slice(None),) * dim + (slice(span.start, span.stop),)]
 
 
 def window(tensor: Tensor, dim: int, span: range) -> Tensor:
