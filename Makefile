@@ -71,8 +71,10 @@ clean:
 	$(DEV)/pip install --quiet --editable '.[test,lint]'
 	touch $@
 
+# It has no wheel for Python 3.10, but any wheel has the C++ part.
 $(NEXT_EXECUTORCH)/ready: | .venv/ready
-	$(DEV)/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) executorch==1.6.0
+	$(DEV)/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) \
+	    --python-version 3.11 --ignore-requires-python executorch==1.6.0
 	touch $@
 
 $(TRITON)/ready: | .venv/ready
