@@ -143,4 +143,9 @@ class Statements(Expressions):
             text = self.builder.arm(partial(self.value, node)).value
         except CompilationError:
             text = None
-        return text if isinstance(text, str) else ast.unparse(node)
+        if isinstance(text, str):
+            return text
+        if isinstance(node, ast.FormattedValue):
+            # Python's versions write such a part differently.
+            return f"{{{ast.unparse(node.value)}}}"
+        return ast.unparse(node)
