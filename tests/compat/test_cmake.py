@@ -165,6 +165,25 @@ def test_custom_op_libraries_get_their_sources_and_flags(tmp_path):
     assert f"--no-as-needed,{tmp_path}/build/libshared.so" in commands("app")
 
 
+def test_a_torch_for_cuda_is_linked_without_its_package_file(tmp_path):
+    torch = tmp_path / "site/torch"
+    for name in ("__init__.py", "lib/libtorch_cuda.so", "lib/libtorch_cpu.so", "lib/libc10.so"):
+        write(torch / name, "")
+    write(tmp_path / "custom.yaml", "- func: my::f.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)")
+    body = f"""
+    set(ENV{{PYTHONPATH}} "{torch.parent}:$ENV{{PYTHONPATH}}")
+    gen_selected_ops(LIB_NAME aot ROOT_OPS my::f.out)
+    generate_bindings_for_kernels(LIB_NAME aot CUSTOM_OPS_YAML custom.yaml)
+    gen_custom_ops_aot_lib(LIB_NAME aot)
+    """
+    project(tmp_path, body, "CXX")
+    configure(tmp_path, "-G", "Ninja")
+    commands = run("ninja", "-C", tmp_path / "build", "-t", "commands", "aot").stdout
+    assert f"-isystem {torch}/include" in commands
+    assert "torch_cpu" in commands
+    assert "torch_cuda" not in commands
+
+
 def test_file_lists_are_appended(tmp_path):
     for name, text in FILES.items():
         write(tmp_path / name, text)
