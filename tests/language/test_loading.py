@@ -49,9 +49,11 @@ def project(tmp_path):
 
 
 def test_a_load_reports_its_files_and_leaves_nothing_behind(project):
+    real_triton = sys.modules.get("triton")  # torch imports it, if it is installed.
     files = {path.name for path in dependencies(load_module(project))}
     assert files == {"main.py", "steps.py", "sizes.py"}
-    assert not {"triton", "steps", "shared"} & sys.modules.keys()
+    assert not {"steps", "shared"} & sys.modules.keys()
+    assert sys.modules.get("triton") is real_triton
     assert not list(project.parent.rglob("__pycache__"))
 
 
