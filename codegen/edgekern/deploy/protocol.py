@@ -145,4 +145,5 @@ def decode_reply(data: bytes, calls: Sequence[Invocation], tick_nanoseconds: flo
 def dense_array(tensor: Tensor, sizes: Sequence[int], memory: bytes) -> Array:
     """In logical shape, from memory in the tensor's dim order."""
     stored = np.frombuffer(memory, NUMPY_DTYPES[tensor.dtype], prod(sizes))
-    return stored.reshape([sizes[dim] for dim in tensor.order]).transpose(np.argsort(tensor.order))
+    stored = stored.reshape([sizes[dim] for dim in tensor.order])
+    return stored.transpose(np.argsort(tensor.order).tolist())

@@ -55,7 +55,7 @@ class Contents:
             stored = np.frombuffer(
                 program.tensor_bytes(self._source, record, self._data_files), dtype
             ).reshape([record.sizes[dim] for dim in record.dim_order])
-            self._arrays[key] = stored.transpose(np.argsort(record.dim_order))
+            self._arrays[key] = stored.transpose(np.argsort(record.dim_order).tolist())
         return self._arrays[key]
 
     def _refusal(self, message: str, hint: str = "") -> LoweringException:

@@ -38,7 +38,8 @@ class Quantization:
         return np.asarray(np.fmin(np.fmax(rounded, self.low), self.high), np.int8)
 
     def reals(self, codes: Array) -> Array:
-        return (codes.astype(np.float32) - np.float32(self.zero)) * np.float32(self.scale)
+        steps = codes.astype(np.float32) - np.float32(self.zero)
+        return np.asarray(steps * np.float32(self.scale))
 
     def clamped(self, least: float, most: float) -> Quantization:
         """Gives the codes that this one gives after a clamp."""
