@@ -80,7 +80,7 @@ def test_a_fault_shows_the_chain_of_calls_across_files(tmp_path):
 
 def test_what_cannot_be_a_kernel_or_run_outside_one():
     namespace = {}
-    exec("def typed_in(x): pass", namespace)
+    exec(compile("def typed_in(x): pass", "<typed in>", "exec"), namespace)
     for wrong, message in [
         (lambda: edgekern.jit(namespace["typed_in"]), "cannot read the source of 'typed_in'"),
         (lambda: edgekern.jit(lambda x: x), "made by `def`"),
