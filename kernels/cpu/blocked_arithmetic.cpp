@@ -33,7 +33,7 @@ void convert_matrix(const TypedMatrix& source, const TypedMatrix& destination, p
 template <typename Factor>
 Factor factor_of(const Scalar& scalar) {
   std::conditional_t<std::is_integral_v<Factor>, int64_t, double> factor;
-  write_scalar(std::is_integral_v<Factor> ? ScalarType::Long : ScalarType::Double, &factor, scalar);
+  write_scalar(dtype_of<decltype(factor)>, &factor, scalar);
   return static_cast<Factor>(factor);
 }
 
@@ -66,9 +66,8 @@ Arithmetic arithmetic_of(ScalarType dtype) {
   arithmetic.copy = convert_matrix;
   if (dtype == ScalarType::Double) arithmetic.multiply = multiply_doubles;
   if (is_complex(dtype)) arithmetic.multiply = multiply_complexes;
-  if (dtype == ScalarType::Long) {
-    arithmetic.multiply = multiply_longs;
-  } else if (is_integer(dtype)) {
+  if (is_integer(dtype)) arithmetic.multiply = multiply_longs;
+  if (is_integer(dtype) && element_size(dtype) <= sizeof(uint32_t)) {
     // A result's low bits depend on no higher ones.
     arithmetic.sum_dtype = ScalarType::Int;
     arithmetic.multiply = multiply_ints;

@@ -2,6 +2,7 @@
 #include "cpu/isa.h"
 #include "cpu/ops/linear_act.cpp"
 #include "cpu/ops/matrix_products.cpp"
+#include "cpu/ops/matrix_products_converting.cpp"
 #include "support.h"
 
 namespace {
@@ -137,6 +138,16 @@ void test_linear_shapes() {
   }
 }
 
+// No built-in declaration has this dtype, but a user's may.
+void test_mm_of_uint64_keeps_its_high_bits() {
+  const SizesType sizes[] = {1, 1};
+  uint64_t a = (uint64_t{1} << 40) + 1, b = 3, product = 0;
+  Tensor out(&product, sizes);
+  KernelContext context;
+  mm_converting_out(context, Tensor(&a, sizes), Tensor(&b, sizes), out);
+  CHECK(context.ok() && product == a * b);
+}
+
 void test_refusals() {
   Array a({2, 3}), b({3, 4}), row({4}), wrong({3}), cube({1, 2, 4}), w({4, 3}), scalar({});
   Array out({2, 4}), small({2, 3});
@@ -168,6 +179,7 @@ int main() {
   test_addmm_into_self();
   test_scratch_bound();
   test_linear_shapes();
+  test_mm_of_uint64_keeps_its_high_bits();
   test_refusals();
   return check::finish();
 }
