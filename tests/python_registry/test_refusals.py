@@ -126,3 +126,10 @@ def test_executorchs_tools_refuse(project, words, tmp_path):
         "python", "-m", f"edgekern.compat.executorch.{tool}", *library, flag, tmp_path, status=1
     )
     assert "launchers.py:matmul is written in Python" in done.stderr
+
+
+def test_a_run_time_part_of_a_message_stays_as_it_is_written(tmp_path):
+    body = 'def f(x, free, many, n, *, out):\n    assert n > 0, f"got {n!r:>4}."\n    return out\n'
+    write(tmp_path / "k.py", body)
+    edgekern("gen", write(tmp_path / "ops.yaml", LIBRARY), "--output", tmp_path / "out")
+    assert "got {n!r:>4}." in next((tmp_path / "out").rglob("launchers.cpp")).read_text()

@@ -146,6 +146,7 @@ class Statements(Expressions):
         if isinstance(text, str):
             return text
         if isinstance(node, ast.FormattedValue):
-            # Python's versions write such a part differently.
-            return f"{{{ast.unparse(node.value)}}}"
+            # Python 3.10 writes such a part as a whole f-string, and later versions do not.
+            whole = ast.unparse(ast.JoinedStr([node]))
+            return whole[whole.index("{") : whole.rindex("}") + 1]
         return ast.unparse(node)
