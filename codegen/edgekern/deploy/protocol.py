@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from edgekern.graph.graph import Method
-from edgekern.graph.values import NUMPY_DTYPES, Array, Number, Tensor, Value
+from edgekern.graph.values import NUMPY_DTYPES, Array, Number, Tensor, Value, in_logical_shape
 
 _TENSOR_TAG = 1
 _TAGS: dict[type, int] = {type(None): 0, int: 2, float: 3, bool: 4, str: 5}
@@ -145,5 +145,4 @@ def decode_reply(data: bytes, calls: Sequence[Invocation], tick_nanoseconds: flo
 def dense_array(tensor: Tensor, sizes: Sequence[int], memory: bytes) -> Array:
     """In logical shape, from memory in the tensor's dim order."""
     stored = np.frombuffer(memory, NUMPY_DTYPES[tensor.dtype], prod(sizes))
-    stored = stored.reshape([sizes[dim] for dim in tensor.order])
-    return stored.transpose(np.argsort(tensor.order).tolist())
+    return in_logical_shape(stored, sizes, tensor.order)

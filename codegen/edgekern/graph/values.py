@@ -18,6 +18,11 @@ Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = np.ndarray[Any, Any]
 
 
+def in_logical_shape(stored: Array, sizes: Sequence[int], order: Sequence[int]) -> Array:
+    """A view of elements that lie in the dim order `order`."""
+    return stored.reshape([sizes[dim] for dim in order]).transpose(np.argsort(order).tolist())
+
+
 class Space(Enum):
     """A memory that tensors lie in."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgekern import program
 from edgekern.errors import Diagnostic, Location, LoweringException
-from edgekern.graph.values import NUMPY_DTYPES, Array, Tensor
+from edgekern.graph.values import NUMPY_DTYPES, Array, Tensor, in_logical_shape
 
 
 class Contents:
@@ -54,8 +54,8 @@ class Contents:
         if key not in self._arrays:
             stored = np.frombuffer(
                 program.tensor_bytes(self._source, record, self._data_files), dtype
-            ).reshape([record.sizes[dim] for dim in record.dim_order])
-            self._arrays[key] = stored.transpose(np.argsort(record.dim_order).tolist())
+            )
+            self._arrays[key] = in_logical_shape(stored, record.sizes, record.dim_order)
         return self._arrays[key]
 
     def _refusal(self, message: str, hint: str = "") -> LoweringException:
