@@ -20,7 +20,7 @@ from softmax import LEFT_OUT, apply_mask, finite_peak, reciprocal_or_zero
 
 # How many queries a program takes.
 WIDE, NARROW = tl.constexpr(64), tl.constexpr(8)
-# How many keys it takes at a time. A wide program takes a short rest in smaller blocks.
+# How many keys it takes at a time. A wide program takes a tail of up to 16 in smaller blocks.
 KEYS, FEW_KEYS = tl.constexpr(32), tl.constexpr(8)
 SLICE = tl.constexpr(32)
 # How many slices a program keeps. A longer head takes several programs, which each compute the
@@ -153,12 +153,12 @@ def attention_kernel(
     key += offset(k_strides, 0, key_head, batch)
     value += offset(v_strides, 0, key_head, batch) + first_value
     key_rows, value_rows = (key, k_strides[0], key_size), (value, v_strides[0], values_left)
-    rest = tl.cdiv(end - 2 * FEW_KEYS, KEYS) * KEYS if QUERIES == WIDE else end
-    for start in range(0, rest, KEYS):
+    tail = tl.cdiv(end - 2 * FEW_KEYS, KEYS) * KEYS if QUERIES == WIDE else end
+    for start in range(0, tail, KEYS):
         scores = score(asking, masking, key_rows, start, keys, KEYS)
         state = add_values(state, scores, value_rows, start, keys)
     if QUERIES == WIDE:
-        for start in range(rest, end, FEW_KEYS):
+        for start in range(tail, end, FEW_KEYS):
             few_scores = score(asking, masking, key_rows, start, keys, FEW_KEYS)
             state = add_values(state, few_scores, value_rows, start, keys)
     peak, shift, total, sums = state

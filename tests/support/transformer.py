@@ -90,7 +90,8 @@ def _attention_calls(dtype):
         yield *heads(*sizes), None, False, None, 0
         yield *heads(*sizes), None, True, 0.1, 0
     yield *heads(1, 4, 1, 2, 150, 32, 32), None, True, None, 100
-    for queries, shape in [(70, (70, 90)), (70, (2, 1, 1, 77)), (2, (2, 4, 2, 90))]:
+    masked = [(70, (70, 90)), (70, (2, 1, 1, 90)), (70, (2, 1, 1, 77)), (2, (2, 4, 2, 90))]
+    for queries, shape in masked:
         for mask in _masks(dtype, shape):
             yield *heads(2, 4, 2, queries, shape[-1], 20, 20), mask, len(shape) == 2, None, 0
     # As a projection leaves them: [batch, positions, heads, size] in memory.
