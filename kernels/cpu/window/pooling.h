@@ -18,7 +18,7 @@ void max_pool(const KernelContext& context, const Tensor& self, const Pool& pool
               const Tensor& indices);
 
 // Adds each of `values` to the element of `out` that its index names, and zeros the others. An
-// index outside the image fails the call.
+// index outside the image fails the call, with `out` partly written.
 void scatter_to_maxima(KernelContext& context, const Tensor& values, const Tensor& indices,
                        const Tensor& out);
 
